@@ -1,0 +1,30 @@
+"""Fairness metrics on scores and decisions.
+
+Label 1 is the favourable outcome, and a signed gap is unprivileged minus privileged. Rows whose
+group is unknown are left out and counted in an `UnknownGroupWarning`. What cannot be measured is
+NaN, with an `UndefinedGapWarning`.
+
+With more than two groups, each is compared with the privileged one, using the leakage between that
+pair, and a single number is that of the worst pair. A DataFrame of attributes means each attribute
+separately (Fairlearn would intersect them); `leakage` and `privileged` are then dictionaries.
+"""
+
+from .alpha import alpha_dp, alpha_profile, dp_gap, expected_alpha_dp
+from .attribution import attribution_bias
+from .groups import group_metrics
+from .inputs import UndefinedGapWarning, UnknownGroupWarning
+from .shells import ALPHAS, leakage_level, shell_index
+
+__all__ = [
+    "ALPHAS",
+    "UndefinedGapWarning",
+    "UnknownGroupWarning",
+    "alpha_dp",
+    "alpha_profile",
+    "attribution_bias",
+    "dp_gap",
+    "expected_alpha_dp",
+    "group_metrics",
+    "leakage_level",
+    "shell_index",
+]
