@@ -1,0 +1,58 @@
+# Every target first installs what it needs into .venv. ARGS passes options on, as in
+#   make book ARGS="--only 05"      make replicate ARGS="--only adult --jobs 1"
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest
+CPU_TORCH := $(shell grep '^torch==' constraints.txt)+cpu
+
+.PHONY: book lab test lint test-site test-install replicate check-results install pins clean
+
+book: $(INSTALLED) ## Execute the chapters that changed and render _build/html
+	$(BIN)/python scripts/build_book.py $(ARGS)
+
+lab: $(INSTALLED) ## Open the chapters in JupyterLab
+	$(BIN)/jupyter lab $(ARGS) book/index.ipynb
+
+test: lint ## Lint, then the unit tests, the doctests and every chapter with small parameters
+	$(PYTEST) --numprocesses auto --dist worksteal $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test-site: $(INSTALLED) ## Drive the built site in Chromium (after make book)
+	$(PYTEST) -m site tests/test_site.py $(ARGS)
+
+test-install: $(INSTALLED) ## Install from the wheel and from a git URL, and use each
+	$(PYTEST) -m install tests/test_install.py $(ARGS)
+
+replicate: $(INSTALLED) ## Run book/replication.yml at full size into book/results
+	$(BIN)/python scripts/replicate.py $(ARGS)
+
+check-results: $(INSTALLED) ## Recompute a small slice of book/results and compare
+	$(BIN)/python scripts/replicate.py --check $(ARGS)
+
+install: $(INSTALLED)
+
+# On Linux, plain torch brings gigabytes of CUDA. Without an NVIDIA GPU take the CPU build: from
+# wherever pip is set up to look, or else from PyTorch's own index.
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
+	    $(PIP) --no-deps $(CPU_TORCH) 2>/dev/null || \
+	    $(PIP) --no-deps $(CPU_TORCH) --index-url https://download.pytorch.org/whl/cpu; \
+	fi
+	$(PIP) --editable ".[dev]"
+	touch $@
+
+pins: ## Rewrite constraints.txt from what is installed in .venv
+	{ echo "# The versions that the book is built with. Written by make pins."; \
+	  $(BIN)/python -m pip list --format freeze --exclude fairnb --exclude pip --exclude setuptools \
+	  | sed 's/+.*//'; } > constraints.txt
+
+clean:
+	rm -rf _build dist

@@ -1,0 +1,25 @@
+# conda env create -f environment.yml && conda activate fairnb && jupyter-book build .
+name: fairnb
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pytorch-cpu # with an NVIDIA GPU, write pytorch-gpu
+  - ipykernel
+  - joblib
+  - jupyterlab
+  - matplotlib-base
+  - numpy
+  - openpyxl
+  - pandas
+  - pooch
+  - pyarrow
+  - scikit-learn
+  - scipy
+  - seaborn
+  - tqdm
+  - pip
+  - pip:
+      # The package itself, and what conda-forge lacks or has too old: captum, fairret, the tools.
+      - --editable .[book]
