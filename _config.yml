@@ -1,0 +1,48 @@
+title: Fairness when features leak
+author: the fairnb authors
+copyright: "2026"
+only_build_toc_files: true
+exclude_patterns: [_build, .venv, .pytest_cache, "**.ipynb_checkpoints"]
+
+# For plain `jupyter-book build .`; `make book` executes with papermill instead.
+execute:
+  execute_notebooks: cache
+  timeout: -1
+  stderr_output: remove # progress bars; the site's tests look there for warnings
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+html:
+  extra_footer: Text and code are under the MIT licence. The datasets have their own terms.
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx.ext.viewcode
+    - sphinx-mathjax-offline
+  local_extensions:
+    reference_pages: scripts
+  config:
+    language: en
+    nb_execution_raise_on_error: true
+    nb_render_markdown_format: myst
+    nb_merge_streams: true
+    myst_heading_anchors: 3
+    html_static_path: [book/_static]
+    html_css_files: [book.css]
+    html_favicon: book/_static/icon.svg
+    html_theme_options:
+      navbar_persistent: [] # the default doubles the search box and disables the phone menu
+      home_page_in_toc: true
+      use_download_button: true
+      use_fullscreen_button: false
+    add_module_names: false
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    autodoc_preserve_defaults: true
+    default_role: code
+    napoleon_google_docstring: false
+    napoleon_use_ivar: true
+    napoleon_use_rtype: false

@@ -1,0 +1,37 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: Gaps that averages hide
+    chapters:
+      - file: book/01_leakage
+      - file: book/02_hidden_gaps
+      - file: book/03_alpha_parity
+  - caption: Training against leakage
+    chapters:
+      - file: book/04_hsic
+      - file: book/05_stfs
+      - file: book/06_limited_attributes
+  - caption: Training against attributions
+    chapters:
+      - file: book/07_integrated_gradients
+      - file: book/08_defi
+      - file: book/09_defi_text
+      - file: book/10_several_attributes
+  - caption: In practice
+    chapters:
+      - file: book/11_best_tradeoff
+      - file: book/12_audit
+      - file: book/13_mitigate
+  - caption: Evidence
+    chapters:
+      - file: book/replication
+      - file: book/performance
+  - caption: Reference
+    chapters:
+      - file: book/glossary
+      - file: book/datasets
+      - file: book/parameters
+      - file: book/api
+      - file: book/references
+      - file: book/lecturers
+      - file: book/contributing

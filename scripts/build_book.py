@@ -1,0 +1,138 @@
+"""Execute the chapters that have changed, then render the site into _build/html."""
+
+import argparse
+import hashlib
+import json
+import math
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import nbformat
+import yaml
+from joblib import Parallel, delayed
+from nbformat import NotebookNode
+
+from notebook_runner import NotebookError, execute
+
+ROOT = Path(__file__).resolve().parents[1]
+# What a chapter's outputs depend on, besides its own code.
+SHARED_INPUTS = ("fairnb/**/*", "book/results/**/*", "examples/**/*", "constraints.txt")
+
+
+def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def code_of(notebook: NotebookNode) -> list[str]:
+    return [cell.source for cell in code_cells(notebook)]
+
+
+def shared_digest(root: Path) -> str:
+    """Hash the package, the recorded results and whatever else every chapter may read."""
+    digest = hashlib.sha256(os.environ.get("FAIRNB_DATA", "").encode())
+    for path in sorted(path for pattern in SHARED_INPUTS for path in root.glob(pattern)):
+        if path.is_file() and "__pycache__" not in path.parts:
+            digest.update(path.relative_to(root).as_posix().encode() + path.read_bytes())
+    return digest.hexdigest()
+
+
+class Chapter:
+    """A notebook in book/, with its last good execution in _build/executed."""
+
+    def __init__(self, source: Path, shared: str) -> None:
+        self.source = source
+        self.executed = source.parents[1] / "_build" / "executed" / source.name
+        self.stamp = self.executed.with_suffix(".json")
+        code = code_of(nbformat.read(source, as_version=4))
+        self.digest = hashlib.sha256(json.dumps([shared, code]).encode()).hexdigest()
+        self.last_run = json.loads(self.stamp.read_text()) if self.stamp.exists() else {}
+
+    def is_current(self) -> bool:
+        return self.executed.exists() and self.last_run.get("digest") == self.digest
+
+    def expected_length(self) -> tuple[float, int]:
+        """Rank by the last run's time; with none on record, by the amount of source."""
+        return self.last_run.get("seconds", math.inf), self.source.stat().st_size
+
+    def execute(self) -> bool:
+        """Execute the chapter, say how it went, and return whether it ran to its end."""
+        attempt = self.executed.parent / "attempts" / self.source.name
+        attempt.parent.mkdir(parents=True, exist_ok=True)
+        start = time.perf_counter()
+        try:
+            execute(self.source, attempt, cwd=self.source.parent)
+        except NotebookError as error:
+            print(f"FAILED {self.source.name} (kept as {attempt})\n{error}", flush=True)
+            return False
+        seconds = round(time.perf_counter() - start, 1)
+        attempt.replace(self.executed)
+        self.stamp.write_text(json.dumps({"digest": self.digest, "seconds": seconds}))
+        print(f"{seconds:7.0f} s  {self.source.name}", flush=True)
+        return True
+
+    def page(self) -> NotebookNode:
+        """Return today's prose with the executed outputs, so that rewording needs no rerun."""
+        source = nbformat.read(self.source, as_version=4)
+        if not self.executed.exists():
+            return source
+        executed = nbformat.read(self.executed, as_version=4)
+        if code_of(executed) != code_of(source):
+            return executed  # never show outputs under code that did not make them
+        for cell, ran in zip(code_cells(source), code_cells(executed), strict=True):
+            cell.outputs, cell.execution_count = ran.outputs, ran.execution_count
+        source.metadata.language_info = executed.metadata.language_info
+        return source
+
+
+def render(root: Path, chapters: list[Chapter]) -> int:
+    """Lay the executed book out in _build/source and render it, with warnings as errors."""
+    stage = root / "_build" / "source"
+    for folder in (stage, root / "_build" / "html", root / "_build" / ".doctrees"):
+        shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(root / "book", stage / "book", ignore=shutil.ignore_patterns(".*"))
+    shutil.copy(root / "_toc.yml", stage)
+    for chapter in chapters:
+        nbformat.write(chapter.page(), stage / "book" / chapter.source.name)
+    config = yaml.safe_load((root / "_config.yml").read_text(encoding="utf-8"))
+    config["execute"]["execute_notebooks"] = "off"
+    extensions = config["sphinx"]["local_extensions"]
+    extensions.update({name: str(root / folder) for name, folder in extensions.items()})
+    (stage / "_config.yml").write_text(yaml.safe_dump(config))
+    jupyter_book = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
+    options = ["--path-output", root, "--warningiserror", "--keep-going", "--quiet"]
+    return subprocess.run([*jupyter_book, "build", stage, *options]).returncode
+
+
+def main(arguments: Sequence[str] | None = None, root: Path = ROOT) -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="execute only chapters whose name holds this")
+    parser.add_argument("--jobs", type=int, default=-1, help="kernels at once (default: per core)")
+    steps = parser.add_mutually_exclusive_group()
+    steps.add_argument("--no-execute", action="store_true", help="render what is already executed")
+    steps.add_argument("--no-render", action="store_true", help="stop after executing")
+    options = parser.parse_args(arguments)
+
+    shared = shared_digest(root)
+    chapters = [Chapter(path, shared) for path in sorted(root.glob("book/*.ipynb"))]
+    if not any(options.only in chapter.source.stem for chapter in chapters):
+        parser.error(f"no notebook in book/ has {options.only!r} in its name")
+    stale = [chapter for chapter in chapters if not chapter.is_current()]
+    due = [] if options.no_execute else [c for c in stale if options.only in c.source.stem]
+    due.sort(key=Chapter.expected_length, reverse=True)
+    print(f"Executing {len(due)} of {len(chapters)} notebooks", flush=True)
+    if skipped := [chapter.source.stem for chapter in stale if chapter not in due]:
+        print("Left with old outputs, or none:", ", ".join(skipped), flush=True)
+
+    parallel = Parallel(n_jobs=options.jobs, backend="threading", batch_size=1)
+    if not all(parallel(delayed(chapter.execute)() for chapter in due)):
+        return 1
+    return 0 if options.no_render else render(root, chapters)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

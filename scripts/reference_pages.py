@@ -1,0 +1,50 @@
+"""A Sphinx extension for the pages that are generated: the parameters and the API."""
+
+import html
+import re
+from pathlib import Path
+from typing import Any
+
+import papermill
+from sphinx.application import Sphinx
+
+MARKER = "<!-- each chapter's parameters -->"
+
+
+def as_text(text: str) -> str:
+    """Escape what Markdown would take for markup, maths or the end of a table's cell."""
+    return re.sub(r"[|$*_`\[\]\\]", lambda match: f"&#{ord(match[0])};", html.escape(text))
+
+
+def parameter_tables(book: Path) -> str:
+    """Return, as Markdown, what `papermill --help-notebook` reads from each notebook."""
+    lines = []
+    for notebook in sorted(book.glob("*.ipynb")):
+        if not (parameters := papermill.inspect_notebook(notebook)):
+            continue
+        lines += [f"\n### {notebook.stem}\n\n[]({notebook.name})\n"]
+        lines += ["| Parameter | Default | Meaning |", "|---|---|---|"]
+        for name, parameter in parameters.items():
+            default = parameter["default"].replace("|", r"\|")
+            lines += [f"| `{name}` | `{default}` | {as_text(parameter['help'])} |"]
+    return "\n".join(lines)
+
+
+def fill_in_parameters(app: Sphinx, page: str, source: list[str]) -> None:
+    if MARKER in source[0]:
+        book = Path(app.srcdir, page).parent
+        source[0] = source[0].replace(MARKER, parameter_tables(book))
+        for notebook in book.glob("*.ipynb"):
+            app.env.note_dependency(str(notebook))
+
+
+def skip_routing(app: Sphinx, what: str, name: str, *_: Any) -> bool | None:
+    """Leave out the set_fit_request methods that scikit-learn adds to every estimator."""
+    return True if re.fullmatch(r"set_\w+_request", name) else None
+
+
+def setup(app: Sphinx) -> dict[str, bool]:
+    app.setup_extension("sphinx.ext.autodoc")
+    app.connect("source-read", fill_in_parameters)
+    app.connect("autodoc-skip-member", skip_routing)
+    return {"parallel_read_safe": True}
