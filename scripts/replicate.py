@@ -1,0 +1,223 @@
+"""Rerun the chapters at full size, as book/replication.yml lists them, and record their tables."""
+
+import argparse
+import io
+import itertools
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import joblib
+import pandas as pd
+import yaml
+
+import notebook_runner
+from notebook_runner import Outcome, collect_tables, declared_parameters
+
+ROOT = Path(__file__).resolve().parents[1]
+FORMAT_VERSION = 1
+ENTRY_KEYS = {"chapter", "name", "cross", "fixed", "check"}
+
+
+class GridError(ValueError):
+    """The grid file asks for something that cannot be run."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One chapter with one choice of parameters."""
+
+    name: str
+    notebook: Path
+    given: dict[str, Any]
+    defaults: dict[str, Any]
+    tolerance: float | None
+
+    def identity(self) -> dict[str, Any]:
+        """Return what a recorded result must match to be reused, as run.json holds it."""
+        parameters = self.defaults | self.given
+        del parameters["output_dir"]
+        return {
+            "format_version": FORMAT_VERSION,
+            "chapter": self.notebook.stem,
+            "parameters": json.loads(json.dumps(parameters)),
+        }
+
+
+def name_part(parameter: str, value: Any) -> str:
+    """Spell a value for a folder's name: adult, sex+race, seeds5."""
+    text = "+".join(map(str, value)) if isinstance(value, list) else str(value)
+    return re.sub(r"[^\w.+]+", "_", text if isinstance(value, str | list) else parameter + text)
+
+
+def expand(entry: dict[str, Any], book: Path) -> Iterator[Run]:
+    """Yield a run for each combination of an entry's crossed values."""
+    if not isinstance(entry, dict) or "chapter" not in entry or entry.keys() - ENTRY_KEYS:
+        raise GridError(f"An entry has a chapter, and keys from {sorted(ENTRY_KEYS)}: {entry}")
+    notebook = book / f"{entry['chapter']}.ipynb"
+    if not notebook.exists():
+        raise GridError(f"There is no chapter {notebook.name} beside the grid file.")
+    cross, fixed = entry.get("cross", {}), entry.get("fixed", {})
+    defaults = declared_parameters(notebook)
+    if unknown := {*cross, *fixed, "output_dir"} - defaults.keys():
+        raise GridError(f"{notebook.stem} has no parameter {sorted(unknown)}: {list(defaults)}")
+    if twice := cross.keys() & fixed.keys():
+        raise GridError(f"{notebook.stem}: {sorted(twice)} is both crossed and fixed.")
+    if not all(isinstance(values, list) and values for values in cross.values()):
+        raise GridError(f"{notebook.stem}: each parameter under cross takes a list of values.")
+    prefix = name_part("", str(entry.get("name", notebook.stem)))
+    for values in itertools.product(*cross.values()):
+        name = "-".join([prefix, *map(name_part, cross, values)])
+        given = fixed | dict(zip(cross, values, strict=True))
+        yield Run(name, notebook, given, defaults, entry.get("check"))
+
+
+def read_grid(grid: Path) -> list[Run]:
+    """Return every run that a grid file lists, in its order."""
+    entries = yaml.safe_load(grid.read_text(encoding="utf-8")) or []
+    runs = [run for entry in entries for run in expand(entry, grid.parent)]
+    names = Counter(run.name.lower() for run in runs)  # some file systems ignore case
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise GridError(f"Two runs would share a folder; give one entry a name: {repeated}")
+    return runs
+
+
+def is_recorded(run: Run, results: Path) -> bool:
+    """Tell whether this very run, with these parameters, is on disk in full."""
+    folder = results / run.name
+    try:
+        record = json.loads((folder / "run.json").read_text(encoding="utf-8"))
+    except (FileNotFoundError, json.JSONDecodeError):
+        return False
+    matches = all(record.get(key) == value for key, value in run.identity().items())
+    return matches and all((folder / table).exists() for table in record["tables"])
+
+
+def current_commit(notebook: Path) -> str | None:
+    """Return the commit, marked -dirty if the package or the chapter differs from it."""
+    git = ["git", "-C", notebook.parent]
+    try:
+        options = {"text": True, "stderr": subprocess.DEVNULL}
+        commit = subprocess.check_output([*git, "rev-parse", "--short=12", "HEAD"], **options)
+        status = [*git, "status", "--porcelain", "--", notebook.name, ":/fairnb"]
+        return commit.strip() + ("-dirty" if subprocess.check_output(status, **options) else "")
+    except (FileNotFoundError, subprocess.CalledProcessError):
+        return None
+
+
+def store(run: Run, outcome: Outcome, commit: str | None, results: Path) -> None:
+    """Write a run's folder aside and rename it into place, so that none is ever half there."""
+    record = run.identity() | outcome.provenance | {"commit": commit, "tables": [*outcome.tables]}
+    results.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=results, prefix=".") as scratch:
+        new, target = Path(scratch, "new"), results / run.name
+        new.mkdir()
+        for name, content in outcome.tables.items():
+            (new / name).write_bytes(content)
+        (new / "run.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+        if target.exists():
+            shutil.move(target, Path(scratch, "old"))
+        new.rename(target)
+
+
+def differences(run: Run, outcome: Outcome, results: Path) -> str | None:
+    """Say how recomputed tables differ from the recorded ones, timings aside, if they do."""
+    if not is_recorded(run, results):
+        return "No result is recorded with these parameters."
+    recorded = {path.name: path for path in (results / run.name).glob("*.csv")}
+    if recorded.keys() != outcome.tables.keys():
+        return f"Recorded {sorted(recorded)}, but recomputed {sorted(outcome.tables)}."
+    for name, content in outcome.tables.items():
+        new, old = (
+            pd.read_csv(source).drop(columns="seconds", errors="ignore")
+            for source in (io.BytesIO(content), recorded[name])
+        )
+        tolerances = {"check_exact": False, "atol": run.tolerance, "rtol": run.tolerance}
+        try:
+            pd.testing.assert_frame_equal(new, old, check_dtype=False, obj=name, **tolerances)
+        except AssertionError as difference:
+            return str(difference)
+    return None
+
+
+def outcomes(runs: list[Run], jobs: int, scheduler: str | None) -> Iterator[Outcome]:
+    """Yield each run's outcome as it finishes, here or on a Dask cluster."""
+    # Read now: a chapter that is edited while the grid runs must not change under it.
+    tasks = [joblib.delayed(collect_tables)(r.name, r.notebook.read_bytes(), r.given) for r in runs]
+    with ExitStack() as stack:
+        if scheduler:
+            from dask.distributed import Client
+
+            stack.enter_context(Client(scheduler)).upload_file(notebook_runner.__file__)
+        # Threads are enough here, since each run is a process of its own.
+        stack.enter_context(joblib.parallel_config(backend="dask" if scheduler else "threading"))
+        yield from joblib.Parallel(jobs, batch_size=1, return_as="generator_unordered")(tasks)
+
+
+def parse(arguments: Sequence[str] | None) -> tuple[argparse.Namespace, list[Run]]:
+    """Return the options and the runs that they select."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--grid", type=Path, default=ROOT / "book" / "replication.yml")
+    parser.add_argument("--results", type=Path, help="default: results/ beside the grid file")
+    parser.add_argument("--only", default="", help="runs whose name matches this regex")
+    parser.add_argument("--jobs", type=int, default=-1, help="runs at once (default: per core)")
+    parser.add_argument("--scheduler", help="the address of a Dask scheduler")
+    modes = parser.add_mutually_exclusive_group()
+    modes.add_argument("--list", action="store_true", help="show what is recorded; run nothing")
+    modes.add_argument("--force", action="store_true", help="rerun what is already recorded")
+    modes.add_argument("--check", action="store_true", help="recompute and compare checked runs")
+    options = parser.parse_args(arguments)
+    options.results = options.results or options.grid.parent / "results"
+    try:
+        runs = [run for run in read_grid(options.grid) if re.search(options.only, run.name)]
+    except (GridError, OSError, re.error, yaml.YAMLError) as error:
+        parser.error(str(error))
+    if options.check:
+        runs = [run for run in runs if run.tolerance is not None]
+    if not runs:
+        wanted = "has a check and matches" if options.check else "matches"
+        parser.error(f"no run in {options.grid.name} {wanted} {options.only!r}")
+    return options, runs
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options, runs = parse(arguments)
+    if options.list:
+        for run in runs:
+            print("recorded" if is_recorded(run, options.results) else "to run  ", run.name)
+        return 0
+
+    again = options.force or options.check
+    due = {run.name: run for run in runs if again or not is_recorded(run, options.results)}
+    commits = {run.notebook: current_commit(run.notebook) for run in due.values()}
+    print(f"Running {len(due)} of {len(runs)}", flush=True)
+    failed = []
+    for outcome in outcomes(list(due.values()), options.jobs, options.scheduler):
+        run, error = due[outcome.name], outcome.error
+        if error is None and options.check:
+            error = differences(run, outcome, options.results)
+        elif error is None:
+            store(run, outcome, commits[run.notebook], options.results)
+        if error is None:
+            print(f"{outcome.provenance['seconds']:7.0f} s  {run.name}", flush=True)
+        else:
+            failed.append(run.name)
+            print(f"FAILED {run.name}\n{error}", flush=True)
+    if failed:
+        print(f"{len(failed)} of {len(due)} failed: {', '.join(sorted(failed))}")
+    elif options.check:
+        print("The recomputed tables agree with the recorded ones.")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,168 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+import replicate
+from notebook_runner import Outcome
+
+PARAMETERS = """
+base = 2  # what to raise
+power: int = 1
+scale = 1.0
+output_dir = None
+"""
+CODE = """
+from pathlib import Path
+value = scale * base**power
+Path(output_dir).mkdir()
+Path(output_dir, "values.csv").write_text(f"name,value\\npower,{value}\\n")
+"""
+
+
+@pytest.fixture
+def run(tmp_path, write_notebook):
+    """Return a function that writes a grid for the notebook `powers` and runs the script on it."""
+    write_notebook(tmp_path / "powers.ipynb", PARAMETERS, CODE)
+
+    def run(*options, entries=None, **entry):
+        grid = tmp_path / "grid.yml"
+        grid.write_text(yaml.safe_dump(entries or [{"chapter": "powers"} | entry], sort_keys=False))
+        return replicate.main(["--grid", str(grid), *map(str, options)])
+
+    return run
+
+
+@pytest.fixture
+def executed(monkeypatch):
+    """Put arithmetic in the kernel's place, and list the runs that reach it."""
+    names = []
+
+    def collect_tables(name, notebook_json, parameters):
+        names.append(name)
+        value = parameters.get("base", 2) ** parameters.get("power", 1)
+        return Outcome(name, {"values.csv": f"value\n{value}\n".encode()}, {"seconds": 0})
+
+    monkeypatch.setattr(replicate, "collect_tables", collect_tables)
+    return names
+
+
+def values(results):
+    return {p.parent.name: p.read_text().split()[-1] for p in results.glob("*/values.csv")}
+
+
+def test_records_each_run_and_survives_a_failed_one(run, tmp_path, capsys):
+    assert run(cross={"base": [0, 4]}, fixed={"power": -1, "scale": 4e-05}) == 1
+
+    assert "ZeroDivisionError" in capsys.readouterr().out
+    assert [path.name for path in (tmp_path / "results").iterdir()] == ["powers-base4"]
+    assert values(tmp_path / "results") == {"powers-base4": "power,1e-05"}
+    record = json.loads((tmp_path / "results/powers-base4/run.json").read_text())
+    assert record["format_version"] == 1
+    assert record["chapter"] == "powers"
+    assert record["parameters"] == {"base": 4, "power": -1, "scale": 4e-05}
+    assert {"python", "fairnb", "torch"} <= record["versions"].keys()
+    assert record["hardware"]["cores"] >= 1
+    assert record["seconds"] > 0
+    assert record["commit"] is None  # not in a repository
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_cluster_gives_the_same_tables(run, tmp_path, monkeypatch):
+    from dask.distributed import Client, LocalCluster
+
+    grid = {"cross": {"base": [2, 3]}, "fixed": {"power": 3}}
+    assert run("--results", tmp_path / "here", **grid) == 0
+
+    # Like workers on other machines, these cannot import from the checkout's scripts/.
+    monkeypatch.setattr("sys.path", [p for p in replicate.sys.path if Path(p).name != "scripts"])
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(host="127.0.0.1", **options) as cluster:
+        address = cluster.scheduler_address
+        assert run("--results", tmp_path / "there", "--scheduler", address, **grid) == 0
+        with Client(cluster) as client:
+            counts = client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+    assert sum(counts.values()) >= 2
+    expected = {"powers-base2": "power,8.0", "powers-base3": "power,27.0"}
+    assert values(tmp_path / "there") == values(tmp_path / "here") == expected
+
+
+def test_resumes_where_it_stopped(run, executed, tmp_path):
+    grid = {"cross": {"base": [2, 3], "power": [1, 2]}}
+    assert run("--only", "base3", "--jobs", 1, **grid) == 0
+    assert executed == ["powers-base3-power1", "powers-base3-power2"]
+
+    executed.clear()
+    (tmp_path / "results/powers-base3-power2/values.csv").unlink()
+    assert run("--jobs", 1, **grid) == 0
+    assert executed == ["powers-base2-power1", "powers-base2-power2", "powers-base3-power2"]
+
+    executed.clear()
+    assert run(**grid) == 0
+    assert executed == []
+    assert run("--force", **grid) == 0
+    assert len(executed) == 4
+
+
+def test_other_parameters_are_never_reused(run, executed, tmp_path, write_notebook):
+    run(fixed={"power": 2})
+    run(fixed={"power": 3})
+    assert values(tmp_path / "results") == {"powers": "8"}
+
+    write_notebook(tmp_path / "powers.ipynb", PARAMETERS.replace("1.0", "2.0"), CODE)
+    run(fixed={"power": 3})
+    assert executed == ["powers"] * 3
+
+
+def test_an_interrupted_write_leaves_the_earlier_result_whole(run, executed, tmp_path, monkeypatch):
+    run(fixed={"power": 2})
+
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "write_bytes", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        run(fixed={"power": 3})
+    assert [path.name for path in (tmp_path / "results").iterdir()] == ["powers"]
+    assert values(tmp_path / "results") == {"powers": "4"}
+
+
+@pytest.mark.parametrize(
+    ("recorded", "status"),
+    [("value\n2.005\n", 0), ("value\n2.5\n", 1), ("other\n2\n", 1), (None, 1)],
+)
+def test_check_compares_with_the_recorded_tables(run, executed, tmp_path, recorded, status):
+    run(check=0.01)
+    table = tmp_path / "results/powers/values.csv"
+    table.write_text(recorded) if recorded else shutil.rmtree(table.parent)
+
+    assert run("--check", check=0.01) == status
+    assert (table.read_text() if table.exists() else None) == recorded
+
+
+@pytest.mark.parametrize(
+    ("options", "entries", "message"),
+    [
+        ([], [{"chapter": "powers", "fixed": {"bases": 3}}], "no parameter ['bases']"),
+        ([], [{"chapter": "power"}], "no chapter power.ipynb"),
+        ([], [{"chapter": "powers", "cross": {"base": 3}}], "takes a list"),
+        ([], [{"chapter": "powers", "crossed": {}}], "keys from"),
+        ([], [{"chapter": "powers", "cross": {"base": [3]}, "fixed": {"base": 2}}], "both"),
+        ([], [{"chapter": "powers"}, {"chapter": "powers"}], "share a folder"),
+        (["--only", "adult"], [{"chapter": "powers"}], "matches 'adult'"),
+        (["--check"], [{"chapter": "powers"}], "has a check"),
+    ],
+)
+def test_a_bad_request_is_refused_before_any_run(run, executed, capsys, options, entries, message):
+    with pytest.raises(SystemExit):
+        run(*options, entries=entries)
+    assert message in capsys.readouterr().err
+    assert executed == []
+
+
+def test_the_books_own_grid_can_be_run():
+    runs = replicate.read_grid(replicate.ROOT / "book" / "replication.yml")
+    assert any(run.tolerance is not None for run in runs)
