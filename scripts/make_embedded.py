@@ -62,7 +62,7 @@ def make_kdd(folder: Path) -> pd.DataFrame:
     names = ("census-income.data", "census-income.test")
     table = pd.concat([read_checked(folder, n, KDD_COLUMNS) for n in names], ignore_index=True)
     table["income"] = table["income"].map({"- 50000.": "<=50K", "50000+.": ">50K"})
-    codes = "industry_code occupation_code own_business veteran_benefits".split()
+    codes = ["industry_code", "occupation_code", "own_business", "veteran_benefits"]
     table[codes] = table[codes].astype(str)
     needed = ["previous_state", "father_country", "mother_country", "native_country"]
     return table[table[needed].ne("?").all(axis=1) & table["hispanic_origin"].ne("NA")]

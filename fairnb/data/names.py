@@ -5,6 +5,9 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+MISSING = frozenset(
+    ["", "na", "n/a", "n.a.", "nan", "<na>", "nat", "null", "\\n", "?", ".", "-", "--", "–", "—", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"]
+)
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0{1,2}")
 
 
@@ -26,6 +29,8 @@ def key(value: object) -> str:
     (True, True)
     """
     text = spell(value).casefold()
+    if text.isdecimal():  # spreadsheets drop the zeros in front of a code
+        return text.lstrip("0") or "0"
     return {"true": "1", "false": "0"}.get(text, text)
 
 

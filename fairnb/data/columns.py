@@ -1,0 +1,127 @@
+"""What kind of thing a column holds, and whether it can be a feature."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Set
+
+import numpy as np
+import pandas as pd
+
+from fairnb.data.encoding import MAX_CATEGORIES
+from fairnb.data.names import MISSING, find, key, spell
+from fairnb.data.quantities import as_quantity, decimal_marks
+
+_CODE_NAME = re.compile(r"(^|[\W_])(zip|zipcode|postcode|code)$")
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|no|nr|number|key|index|ssn|phone)\.?$|^id[\W_])|[a-z]I[Dd]$"
+)
+_DATE = (
+    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}\b|\d{4}[-/.]\d[-/.]\d\b|\d{4}[-/.]\d\d[-/.]\d\b"
+    r"|(\d{1,2}[-. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-. ]+\d{1,4}"
+)
+
+
+def as_category(
+    column: pd.Series, *, missing: Collection[str] = MISSING, known: Iterable[str] = ()
+) -> pd.Series:
+    """Merge the spellings of each value into the `known` one, or else the most common one.
+
+    >>> as_category(pd.Series(["Male", "male ", "Male", "n/a"])).tolist()
+    ['Male', 'Male', 'Male', nan]
+    """
+    codes, values = pd.factorize(column)
+    if len(values) > MAX_CATEGORIES:
+        raise ValueError(
+            f"Column {column.name!r} has {len(values):,} different values, and the limit is "
+            f"{MAX_CATEGORIES:,}. Merge the rare ones, or name the column in `drop`."
+        )
+    spellings = {key(name): name for name in known}
+    texts, counts = list(map(spell, values)), np.bincount(codes + 1)[1:]
+    for _, text in sorted(zip(-counts, texts, strict=True)):
+        if key(text) not in missing:
+            spellings.setdefault(key(text), text)
+    names = pd.Index(sorted(spellings.values()), dtype=str)
+    recode = np.append(names.get_indexer([spellings.get(key(text)) for text in texts]), -1)
+    return pd.Series(
+        pd.Categorical.from_codes(recode[codes], names), column.index, name=column.name
+    )
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Return a column as strings without padding; an empty cell is an empty string."""
+    return column.astype("string[pyarrow]").fillna("").str.strip().astype(str)
+
+
+def as_feature(column: pd.Series, marks: Set[str] = frozenset()) -> pd.Series:
+    """Return a column as quantities or categories, or as text if it has too many for that."""
+    if column.dtype == "category" and len(column.cat.categories) <= MAX_CATEGORIES:
+        return as_category(column)
+    coded = column.dtype in ("category", "bool", "boolean") or _CODE_NAME.search(key(column.name))
+    if not coded and (numbers := as_quantity(column, marks)) is not None:
+        return numbers
+    return as_category(column) if column.nunique() <= MAX_CATEGORIES else as_text(column)
+
+
+def why_not_a_feature(column: pd.Series) -> str | None:
+    """Say why a model could learn nothing general from a column that `as_feature` returned."""
+    known = column.dropna()
+    distinct = pd.Series(known.unique())
+    if known.empty:
+        return "it is empty"
+    mostly_distinct = len(distinct) > max(20, len(known) / 2)
+    named_as_id = _ID_NAME.search(str(column.name)) and len(distinct) > max(20, len(known) / 100)
+    if column.dtype == float:
+        counts_up = len(distinct) == len(known) > 20 and np.ptp(distinct) < 1.5 * len(known)
+        is_id = (named_as_id or counts_up) and (distinct % 1 == 0).all()
+        return "it looks like an ID. If it is a quantity, rename or rescale it" if is_id else None
+    if distinct.head(200).astype(str).str.lower().str.match(_DATE).mean() > 0.8:
+        return "it holds dates. To use it, turn it into a quantity, such as an age in years"
+    if mostly_distinct or named_as_id:
+        return "it looks like an ID or free text. For a model of the text, name it in `text`"
+    return None
+
+
+def gives_away(column: pd.Series, target: pd.Series) -> bool:
+    """Tell whether a feature's value, its order or its being empty decides `target` in all rows."""
+    column, groups = column[target.notna()], pd.factorize(target.dropna())[0]
+    if len(groups) < 20:
+        return False
+    values = pd.factorize(column)[0] + 1
+    if values.max() < min(50, len(groups) / 10):
+        return bool(pd.Series(groups).groupby(values).nunique().max() == 1)
+    if column.dtype != float or np.bincount(groups).min() < 5:
+        return False
+    spans = column.fillna(-np.inf).groupby(groups).agg(["min", "max"]).sort_values("min")
+    return bool((spans["max"].to_numpy()[:-1] < spans["min"].to_numpy()[1:]).all())
+
+
+def conform(
+    table: pd.DataFrame,
+    kinds: Mapping[str, Iterable[str] | None],
+    marks: set[str] | None = None,
+) -> pd.DataFrame:
+    """Return the columns that training used, with its names, order, kinds and spellings.
+
+    Parameters
+    ----------
+    table : DataFrame
+        New rows. A column that is lacking is an error, and further ones are ignored.
+    kinds : dict
+        By column name, its categories, or None for a quantity. Other categories are kept.
+    marks : set of str, optional
+        The decimal marks that text may use; by default, those that the table shows.
+
+    Examples
+    --------
+    >>> rows = pd.DataFrame({"Job ": ["NURSE"], "age": ["41"]})
+    >>> conform(rows, {"age": None, "job": ["Cook", "Nurse"]}).to_dict("records")
+    [{'age': 41.0, 'job': 'Nurse'}]
+    """
+    marks = decimal_marks(table) if marks is None else marks
+    columns = {}
+    for name, known in kinds.items():
+        column = table[name if name in table else find(name, table.columns, "column")]
+        if known is None:
+            columns[name] = as_quantity(column, marks, required=True)
+        else:
+            columns[name] = as_category(column, known=known)
+    return pd.DataFrame(columns, index=table.index)

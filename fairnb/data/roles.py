@@ -1,0 +1,69 @@
+"""Reading the columns that play a part: the label, the score and the sensitive attributes."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from fairnb.data.columns import as_category
+from fairnb.data.names import MISSING, find, key, listing
+from fairnb.data.quantities import as_quantity
+
+MAX_GROUPS = 100
+UNKNOWN = MISSING | set(
+    ["unknown", "unk", "missing", "declined", "refused", "undisclosed", "unspecified", "not known", "not given", "not stated", "not provided", "not recorded", "not reported", "not specified", "not available", "not applicable", "prefer not to say", "prefer not to answer"]
+)
+
+
+def read_outcome(column: pd.Series, favourable: object) -> tuple[pd.Series, str]:
+    """Return 1.0 for the favourable value, 0.0 for the other and NaN for none, and its spelling."""
+    outcomes = as_category(column, missing=UNKNOWN)
+    values = list(outcomes.cat.categories)
+    if len(values) > 2 or len({key(value).rstrip(".") for value in values}) < 2:
+        raise ValueError(
+            f"Column {column.name!r} must hold two outcomes, each spelt one way, but it holds "
+            f"{listing(values) or 'nothing'}."
+        )
+    if favourable is None:
+        raise ValueError(f"Set `favourable` to one of {listing(values)}, from {column.name!r}.")
+    spelling = find(favourable, values, f"value in column {column.name!r} called")
+    return outcomes.eq(spelling).astype(float).where(outcomes.notna()), spelling
+
+
+def read_score(column: pd.Series, favourable: object, marks: set[str]) -> pd.Series:
+    """Return scores as they are, and decisions as 1.0 where they spell `favourable`."""
+    if column.nunique() <= 50:
+        decisions = as_category(column, missing=UNKNOWN)
+        keys = {key(value) for value in decisions.cat.categories}
+        if keys <= {"0", "1"}:
+            wanted = "0" if key(favourable) == "0" else "1"
+            ones = [value for value in decisions.cat.categories if key(value) == wanted]
+            return decisions.isin(ones).astype(float).where(decisions.notna())
+        if not any(character.isdigit() for character in "".join(keys)) or (
+            len(keys) == 2 and key(favourable) in keys
+        ):
+            return read_outcome(column, favourable)[0]
+    return as_quantity(column, marks, required=True)
+
+
+def parts_of(attribute: str, columns: Iterable[str]) -> list[str]:
+    """Return the columns that an attribute is made of: one, or two for "sex+race"."""
+    names = list(columns)
+    parts = [attribute] if key(attribute) in map(key, names) else attribute.split("+")
+    return [find(part, names, "column") for part in parts]
+
+
+def read_attribute(table: pd.DataFrame) -> pd.Series:
+    """Return the groups that the columns form together, unknown wherever one of them is."""
+    groups, *others = (as_category(table[name], missing=UNKNOWN) for name in table)
+    for other in others:
+        groups = (groups.astype("string") + "+" + other.astype("string")).astype("category")
+    names = groups.cat.categories.astype(str)
+    groups = groups.cat.rename_categories(names).rename("+".join(table.columns))
+    if not 2 <= len(names) <= MAX_GROUPS:
+        raise ValueError(
+            f"{groups.name!r} must have from 2 to {MAX_GROUPS} known groups, but it has "
+            f"{len(names):,}: {listing(names) or 'every cell is empty'}."
+            + " Put a quantity such as age into bands."
+            * (len(names) > 2)
+        )
+    return groups
