@@ -8,7 +8,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest
 CPU_TORCH := $(shell grep '^torch==' constraints.txt)+cpu
 
-.PHONY: book lab test lint test-site test-install replicate check-results install pins clean
+.PHONY: book lab test lint test-site test-install replicate check-results install cpu-torch pins clean
 
 book: $(INSTALLED) ## Execute the chapters that changed and render _build/html
 	$(BIN)/python scripts/build_book.py $(ARGS)
@@ -38,16 +38,17 @@ check-results: $(INSTALLED) ## Recompute a small slice of book/results and compa
 
 install: $(INSTALLED)
 
-# On Linux, plain torch brings gigabytes of CUDA. Without an NVIDIA GPU take the CPU build: from
-# wherever pip is set up to look, or else from PyTorch's own index.
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
-	    $(PIP) --no-deps $(CPU_TORCH) 2>/dev/null || \
-	    $(PIP) --no-deps $(CPU_TORCH) --index-url https://download.pytorch.org/whl/cpu; \
-	fi
+	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then $(MAKE) cpu-torch; fi
 	$(PIP) --editable ".[dev]"
 	touch $@
+
+# On Linux, plain torch brings gigabytes of CUDA. Take the CPU build from wherever pip is set up
+# to look, or else from PyTorch's own index.
+cpu-torch:
+	$(PIP) --no-deps $(CPU_TORCH) 2>/dev/null || \
+	$(PIP) --no-deps $(CPU_TORCH) --index-url https://download.pytorch.org/whl/cpu
 
 pins: ## Rewrite constraints.txt from what is installed in .venv
 	{ echo "# The versions that the book is built with. Written by make pins."; \

@@ -1,0 +1,157 @@
+"""The built site, in Chromium, with every request to the outside blocked."""
+
+import os
+import re
+import shutil
+import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import nbformat
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+pytestmark = pytest.mark.site
+
+ROOT = Path(__file__).parents[1]
+BUILD = ROOT / "_build"
+NOTEBOOKS = sorted(path.stem for path in ROOT.glob("book/*.ipynb"))
+PAGES = NOTEBOOKS + sorted(path.stem for path in ROOT.glob("book/*.md"))
+DESKTOP, PHONE = {"width": 1400, "height": 900}, {"width": 375, "height": 700}
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+# The theme declares this constant twice on every page, which harms nothing.
+THEME_ERROR = "THEBE_JS_URL"
+LEFTOVERS = {
+    "a traceback": r"Traceback \(most recent call last\)",
+    "a warning": r"\w+Warning: ",
+    "a progress bar": r"\d+%\|.*\||\d(it/s|s/it)\]",
+    "an object's repr": r" at 0x[0-9a-f]+>|<Axes|<Figure size",
+    "a local path": "|".join(
+        [re.escape(str(ROOT)), re.escape(sys.prefix + os.sep + "lib"), r"/tmp/\w|/home/\w|/root/"]
+    ),
+}
+
+
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture(scope="module")
+def site():
+    assert (BUILD / "html" / "index.html").exists(), "Build the site first: make book"
+    handler = partial(QuietHandler, directory=BUILD / "html")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which(os.environ.get("FAIRNB_CHROMIUM", "chromium"))
+    assert chromium, "Install chromium, or name a Chrome or Chromium program in FAIRNB_CHROMIUM"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def visit(browser, site):
+    """Open a page. Any console error, failed request or outside request fails the test."""
+    context = browser.new_context(viewport=DESKTOP)
+    page, faults = context.new_page(), []
+
+    def block(route):
+        faults.append(f"outside request: {route.request.url}")
+        route.abort()
+
+    context.route(lambda url: not url.startswith(site + "/"), block)
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("response", lambda reply: reply.status >= 400 and faults.append(reply.url))
+
+    def visit(name, viewport=DESKTOP):
+        page.set_viewport_size(viewport)
+        page.goto(f"{site}/book/{name}.html" if name else f"{site}/")
+        page.wait_for_url("**/book/*.html")
+        page.evaluate("async () => { await window.MathJax?.startup?.promise }")
+        return page
+
+    yield visit
+    context.close()
+    assert [fault for fault in faults if THEME_ERROR not in fault] == []
+
+
+def where(page, selector, condition="true"):
+    """Return the start of the HTML of each of the article's elements that meets a condition."""
+    script = f"all => all.filter(e => {condition}).map(e => e.outerHTML.slice(0, 150))"
+    return page.locator(f"article.bd-article :is({selector})").evaluate_all(script)
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_page_is_whole_and_clean(visit, name):
+    page = visit(name)
+    expect(page.locator("article.bd-article h1")).to_have_count(1)
+
+    assert where(page, ".math", "!e.querySelector('mjx-container')") == []
+    assert where(page, "mjx-merror, [data-mjx-error], mjx-mtext[style*='red']") == []
+    assert where(page, "img", "!e.naturalWidth") == []
+    # Sphinx fills a missing alt text with the file's name.
+    assert where(page, "img", "!e.alt.trim() || /\\.(png|svg)$/.test(e.alt)") == []
+
+    text = page.locator("article.bd-article").text_content()
+    found = {kind: re.findall(pattern, text) for kind, pattern in LEFTOVERS.items()}
+    assert {kind: matches for kind, matches in found.items() if matches} == {}
+
+    page.set_viewport_size(PHONE)
+    page.wait_for_function("document.documentElement.scrollWidth <= innerWidth", timeout=5000)
+    too_wide = "e.checkVisibility() && e.getBoundingClientRect().right > innerWidth"
+    assert where(page, "img, figcaption", too_wide) == []
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_chapter_ran_and_raised_no_warning(name):
+    """Pages leave out what went to stderr, so look in the notebook that the page was made from."""
+    notebook = nbformat.read(BUILD / "source" / "book" / f"{name}.ipynb", as_version=4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
+    assert all(cell.execution_count for cell in code)
+    errors = [out.text for cell in code for out in cell.outputs if out.get("name") == "stderr"]
+    assert [text for text in errors if "Warning" in text] == []
+
+
+def test_maths_is_typeset(visit):
+    expect(visit("glossary").locator("article mjx-container").first).to_be_visible()
+
+
+def test_search_leads_to_a_chapter(visit):
+    page = visit("")
+    page.locator(".search-button__button:visible").first.click()
+    page.locator("input[type=search]:visible").fill("leakage")
+    page.keyboard.press("Enter")
+    page.locator("#search-results a[href*='01_leakage']").first.click()
+    page.wait_for_url("**/01_leakage.html*")
+    expect(page.locator("article.bd-article h1")).to_be_visible()
+
+
+def test_phone_menu_leads_to_a_chapter(visit):
+    page = visit("index", PHONE)
+    link = page.locator("nav.bd-links a[href*='02_hidden_gaps']")
+    expect(link).not_to_be_in_viewport()
+    page.locator("button.primary-toggle:visible").click()
+    link.click()
+    page.wait_for_url("**/02_hidden_gaps.html")
+
+
+@pytest.mark.parametrize("name", ["02_hidden_gaps", "03_alpha_parity"])
+def test_slider_swaps_the_picture(visit, name):
+    slider = visit(name).locator(".fairnb-slider").first
+    handle, picture = slider.locator("input[type=range]"), slider.locator("img:visible")
+    seen = []
+    for key in ("Home", "ArrowRight", "End", "Home"):
+        handle.press(key)
+        expect(picture).to_have_count(1)
+        seen.append(hash(picture.get_attribute("src")))
+    assert len(set(seen)) == 3
+    assert seen[0] == seen[-1]
