@@ -1,0 +1,43 @@
+"""Grids of strengths that give every method the same number of tries."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.base import clone
+
+from fairnb.methods import HSIC, STFS, DPGap, Method, PrejudiceRemover
+
+# From a strength that hardly changes the model to one that has closed the gap, on census data.
+RANGES: dict[str, list[tuple[Method, float, float]]] = {
+    "STFS": [(STFS(sigma=0.25), 1, 300), (STFS(sigma=1.0), 10, 3000)],
+    "HSIC": [(HSIC(sigma=0.25), 0.5, 300), (HSIC(sigma=1.0), 10, 3000)],
+    "DP-Gap": [(DPGap(), 0.05, 3)],
+    "Prejudice Remover": [(PrejudiceRemover(), 0.3, 100)],
+}
+
+
+def settings_for(
+    labels: Sequence[str] = tuple(RANGES), strengths: Sequence[float] | None = None, points: int = 8
+) -> list[Method]:
+    """List settings of the STFS paper's methods for a sweep.
+
+    Parameters
+    ----------
+    labels : list of str
+        Any of "STFS", "HSIC", "DP-Gap" and "Prejudice Remover". The first two get two bandwidths.
+    strengths : list of float, optional
+        The values of λ for every method. By default each has its own range, in log steps, and the
+        same number of settings in all: `points` for each bandwidth, or twice that without one.
+
+    Examples
+    --------
+    >>> settings_for(["DP-Gap"], [0.5, 2])
+    [DPGap(strength=0.5), DPGap(strength=2.0)]
+    """
+    settings = []
+    for label in labels:
+        for method, weakest, strongest in RANGES[label]:
+            own = np.geomspace(weakest, strongest, 2 * points // len(RANGES[label]))
+            values = [float(f"{value:.2g}") for value in own] if strengths is None else strengths
+            settings += [clone(method).set_params(strength=float(value)) for value in values]
+    return settings

@@ -1,0 +1,78 @@
+"""Reading a sweep: choose on validation rows, report on test rows."""
+
+import numpy as np
+import pandas as pd
+
+from fairnb.experiments.sweeps import MEASURES
+
+
+def _contestants(results: pd.DataFrame) -> list[str]:
+    return [name for name in ("case", "attribute", "method") if name in results]
+
+
+def choose(results: pd.DataFrame, gap: str, limit: float, *, closest: bool = False) -> pd.DataFrame:
+    """Return the test row of each method's most accurate setting whose gap is within a limit.
+
+    Each seed chooses on its own validation rows, since another seed's overlap its test rows.
+    An undefined gap never qualifies.
+
+    Parameters
+    ----------
+    results : DataFrame
+        From `sweep`.
+    gap : str
+        The column whose absolute value is limited.
+    closest : bool
+        Where no setting qualifies, take the one with the smallest gap, with ``qualified`` False.
+        Otherwise that method has no row for that seed.
+    """
+    validation = results[results["split"] == "validation"].dropna(subset=[gap, "accuracy"])
+    ranked = validation.assign(excess=(validation[gap].abs() - limit).clip(lower=0))
+    ranked = ranked.sort_values(["excess", "accuracy"], ascending=[True, False], kind="stable")
+    best = ranked.drop_duplicates([*_contestants(results), "seed"])
+    best = best.assign(qualified=best["excess"] == 0)
+    keys = ["setting", "seed", "attribute"]
+    chosen = best.loc[best["qualified"] | closest, [*keys, "qualified"]]
+    return results[results["split"] == "test"].merge(chosen, on=keys)
+
+
+def average(rows: pd.DataFrame, by: str | list[str] | None = None) -> pd.DataFrame:
+    """Average a sweep's rows over seeds: each measure, its ``_sd``, and the number of ``seeds``.
+
+    A measure that is undefined for any seed is undefined. `by` defaults to the method, with the
+    case and the attribute. Pass rows of one split, or include ``"split"`` in `by`.
+    """
+    groups = rows.groupby(by or _contestants(rows), sort=False, dropna=False, observed=True)
+    if "split" in rows and (groups["split"].nunique() > 1).any():
+        raise ValueError("These rows mix validation and test. Select one split, or group by it.")
+    measures = groups[[name for name in MEASURES if name in rows]]
+    defined = measures.count().eq(groups.size(), axis=0)
+    mean, spread = measures.mean().where(defined), measures.std().where(defined)
+    table = mean.join(spread.add_suffix("_sd")).assign(seeds=groups["seed"].nunique())
+    return table.reset_index()
+
+
+def front(results: pd.DataFrame, gap: str = "alpha_gap_scores", points: int = 12) -> pd.DataFrame:
+    """Trace each method's Pareto front by calling `choose` at a range of limits.
+
+    Returns
+    -------
+    DataFrame
+        As from `average`, with a row for each method and ``limit``. The limits run from the
+        smallest that every seed can meet to the gap of the most accurate setting.
+    """
+    fronts = [average(results.iloc[:0]).assign(limit=np.nan)]
+    for _, rows in results.groupby(_contestants(results), sort=False):
+        validation = rows[rows["split"] == "validation"].dropna(subset=[gap])
+        if validation.empty:
+            continue
+        gaps = validation[gap].abs().groupby(validation["seed"])
+        most_accurate = validation.loc[validation.groupby("seed")["accuracy"].idxmax(), gap]
+        low, high = gaps.min().max(), most_accurate.abs().max()
+        # Fronts bend at small gaps, so the limits are closer together there.
+        limits = low + max(high - low, 0) * np.linspace(0, 1 + 1e-9, points) ** 1.5
+        chosen = pd.concat(
+            [choose(rows, gap, limit).assign(limit=limit) for limit in np.unique(limits)]
+        )
+        fronts.append(average(chosen, [*_contestants(rows), "limit"]))
+    return pd.concat(fronts[1:] or fronts, ignore_index=True)

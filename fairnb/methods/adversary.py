@@ -1,0 +1,81 @@
+"""Adversarial debiasing."""
+
+import torch
+from torch import Tensor, nn
+
+from fairnb.methods.base import KnownRows, Method, TrainingRows, total
+from fairnb.training import Batch, Penalty
+
+# The adversary shares the student's optimiser. Scaling its weights lets it learn this much faster,
+# and an adversary that lags behind the student is no test of it.
+PACE = 10.0
+
+
+class AdverLearn(Method):
+    """Train against an adversary that guesses the group from the score (Zhang et al., 2018).
+
+    The student's gradient loses its component along the adversary's (the projection term), so no
+    step helps the adversary, and then moves against it by `strength`.
+
+    Parameters
+    ----------
+    strength : float
+        The weight of the adversary's loss.
+    sees_label : bool
+        Give the adversary the true label too, which aims at equal odds in place of parity.
+    """
+
+    label = "AdverLearn"
+
+    def __init__(self, strength: float = 1.0, *, sees_label: bool = False) -> None:
+        self.strength = strength
+        self.sees_label = sees_label
+
+    def penalty(self, rows: TrainingRows) -> Penalty:
+        """Return an adversary for each member and attribute."""
+        return _Adversary(rows, torch.as_tensor(self.strength).reshape(-1), self.sees_label)
+
+
+class _Adversary(Penalty):
+    def __init__(self, rows: TrainingRows, strength: Tensor, sees_label: bool) -> None:
+        super().__init__(self._loss)
+        self.strength, self.sees_label = strength, sees_label
+        self.draws = [rows.known(attribute) for attribute in rows.attributes]
+        self.sharpness = nn.Parameter(strength.new_ones(len(strength), 1))
+        self.guessers = nn.ParameterList(
+            strength.new_zeros(len(strength), attribute.groups, 4 if sees_label else 2)
+            for attribute in rows.attributes
+        )
+        self.gradients: tuple[Tensor, ...] = ()
+
+    def _guess(self, known: list[KnownRows]) -> Tensor:
+        terms = []
+        for (odds, groups, labels), weight in zip(known, self.guessers, strict=True):
+            score = ((1 + self.sharpness.abs()) * odds).sigmoid()
+            clues = torch.stack([torch.ones_like(score), score], dim=1)
+            if self.sees_label:
+                clues = torch.cat([clues * labels, clues * (1 - labels)], dim=1)
+            terms.append(-((PACE * weight @ clues).log_softmax(1) * groups.T).sum(1).mean(-1))
+        return total(terms)
+
+    def _loss(self, batch: Batch) -> Tensor:
+        known = [draw(batch) for draw in self.draws]
+        student = [parameter for parameter, _ in batch.network.by_member()]
+        self.gradients = torch.autograd.grad(self._guess(known).sum(), student, retain_graph=True)
+        # Detached, so that the loop's backward pass trains the adversary alone on this loss.
+        return self._guess([part._replace(log_odds=part.log_odds.detach()) for part in known])
+
+    @torch.no_grad()
+    def edit_gradients(self, batch: Batch) -> None:
+        pairs = [
+            (parameter.grad.movedim(dim, 0)[batch.members], helps.movedim(dim, 0)[batch.members])
+            for (parameter, dim), helps in zip(
+                batch.network.by_member(), self.gradients, strict=True
+            )
+            if parameter.grad is not None
+        ]
+        along = total([(own * helps).flatten(1).sum(1) for own, helps in pairs])
+        length = total([helps.square().flatten(1).sum(1) for _, helps in pairs])
+        amount = along / length.clamp(min=1e-30) + self.strength
+        for own, helps in pairs:
+            own -= amount.view(-1, *[1] * (own.ndim - 1)) * helps

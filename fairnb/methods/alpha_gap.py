@@ -1,0 +1,83 @@
+"""A penalty on the mean α-gap itself."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from fairnb.methods.base import Attribute, Method, TrainingRows, total
+from fairnb.metrics import ALPHAS, shell_index
+from fairnb.training import Batch, Penalty
+
+MIN_COUNT = 30  # as in the metric, an α with fewer people of either group is left out
+
+
+class AlphaGap(Method):
+    """Penalise the mean α-gap, with a teacher's probabilities standing in for the groups.
+
+    A row counts as ŝ of a person in one group and 1 − ŝ in the other, so only the teacher needs
+    known groups. Each attribute must have two groups, and several attributes add their penalties.
+
+    Parameters
+    ----------
+    strength : float
+        The penalty's weight, λ.
+    sharpness : float
+        The gap is that of sigmoid(sharpness × log-odds). At 1 this is the score, whose gap can
+        close while the decisions' stays open. A larger value, such as 8, is nearer the decision.
+    relative : bool
+        Form the α-groups from leakage relative to the base rate.
+
+    Examples
+    --------
+    >>> AlphaGap(strength=1, sharpness=8)
+    AlphaGap(sharpness=8, strength=1)
+    """
+
+    label = "AlphaGap"
+
+    def __init__(
+        self, strength: float = 2.0, *, sharpness: float = 1.0, relative: bool = False
+    ) -> None:
+        self.strength = strength
+        self.sharpness = sharpness
+        self.relative = relative
+
+    def penalty(self, rows: TrainingRows) -> Penalty:
+        """Fit the teachers, and return the penalty."""
+        if not 0 < self.sharpness < math.inf:
+            raise ValueError(f"sharpness must be a finite number above 0 in {self!r}.")
+        memberships = [self._membership(rows, attribute) for attribute in rows.attributes]
+
+        def mean_gap(batch: Batch) -> Tensor:
+            scores, terms = (self.sharpness * batch.log_odds).sigmoid(), []
+            for groups, shell, steps in memberships:
+                weights = groups[:, batch.rows, None] * (shell[batch.rows, None] <= steps)
+                people = weights.sum(1, keepdim=True)  # (2 groups, 1, α)
+                present = (people > 1e-6).all(0)
+                weights = weights / people.clamp(min=1e-6)
+                gaps = scores @ (weights[0] - weights[1]) * present
+                terms.append(gaps.abs().sum(1) / present.sum().clamp(min=1))
+            return self.strength * total(terms)
+
+        return Penalty(mean_gap)
+
+    def _membership(self, rows: TrainingRows, attribute: Attribute) -> tuple[Tensor, ...]:
+        """Return the (2, rows) probabilities, each row's shell, and the steps of α that count."""
+        if attribute.groups != 2:
+            raise ValueError(
+                f"AlphaGap compares two groups, and this attribute has {attribute.groups}. "
+                "Merge them into two, or use STFS."
+            )
+        groups = rows.leakage(attribute)
+        known = attribute.codes[attribute.codes >= 0]
+        base_rate = known.double().mean().item() if self.relative else None
+        shell = torch.from_numpy(shell_index(groups[1].cpu().numpy(), base_rate=base_rate))
+        people = torch.zeros(2, len(ALPHAS)).index_add(1, shell, groups.cpu()).cumsum(1)
+        steps = torch.where((people >= MIN_COUNT).all(0))[0]
+        if not len(steps):
+            raise ValueError(
+                f"The smaller group has about {people[:, -1].min():.0f} people: too few to "
+                f"penalise a gap, which takes {MIN_COUNT}."
+            )
+        return groups, shell.to(groups.device), steps.to(groups.device)

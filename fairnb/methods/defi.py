@@ -1,0 +1,153 @@
+"""Decorrelating Feature Influence, and the baseline that is told which features to ignore."""
+
+import warnings
+from collections.abc import Sequence
+
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor
+from torch.nn import functional
+
+from fairnb.methods.base import Method, TrainingRows, total
+from fairnb.models.stack import Inputs, Stack, log_odds
+from fairnb.training import Batch, Penalty, predict
+
+
+def bias_only_teacher(h: Stack, inputs: Inputs, labels: Tensor) -> Stack:
+    """Fit c, and return the frozen c(h(x)): the label as predicted from the group logits alone.
+
+    Parameters
+    ----------
+    h : Stack
+        A trained network with a logit for each group, of which there may be any number.
+    """
+    logits = predict(h, inputs)[0].T
+    # Training on groups never fixes the logits' mean, which could carry anything about x to c.
+    centre = torch.eye(logits.shape[1]) - 1 / logits.shape[1]
+    c = LogisticRegression().fit((logits.cpu() @ centre).double().numpy(), labels.cpu().numpy())
+    halves = torch.tensor([[-0.5], [0.5]])
+    weight = halves * (torch.tensor(c.coef_).float() @ centre)
+    return h.then(weight.to(logits), (halves[:, 0] * float(c.intercept_[0])).to(logits))
+
+
+class DeFI(Method):
+    """Teach a student to use other features than a bias-only teacher does (DeFI, Eq. 7).
+
+    Attributions are those of the true label's log-odds, with dropout off. Several attributes get
+    a teacher each: their attributions add up in Eq. 1, and their log-odds in Eq. 5.
+
+    Parameters
+    ----------
+    explicit : float
+        The paper's β1, the weight of the attributions' inner product (Eq. 1). On tables this is
+        signed and has no floor, so too much of it reverses the gap. 0 leaves it out.
+    implicit : float
+        The paper's β2, the weight of the ensemble's cross-entropy (Eq. 6). 0 leaves it out.
+    teacher_weight : float
+        The paper's α, the teacher's say in the ensemble (Eq. 5).
+    steps : int
+        Points on the path of the integrated gradients.
+    sampled : bool
+        On tables, use one random point for each row and step: an unbiased estimate, at a
+        fraction of the cost. Text always uses every point, which costs no more there.
+
+    Examples
+    --------
+    >>> implicit_only = DeFI(explicit=0, implicit=3.0, teacher_weight=0.5)
+    """
+
+    label = "DeFI"
+    weights = ("explicit", "implicit", "teacher_weight")
+
+    def __init__(
+        self,
+        explicit: float = 1.5,
+        implicit: float = 3.0,
+        teacher_weight: float = 0.06,
+        *,
+        steps: int = 50,
+        sampled: bool = True,
+    ) -> None:
+        self.explicit = explicit
+        self.implicit = implicit
+        self.teacher_weight = teacher_weight
+        self.steps = steps
+        self.sampled = sampled
+
+    def penalty(self, rows: TrainingRows) -> Penalty:
+        """Fit the teachers, work out their attributions once, and return the penalty."""
+        teachers = [
+            bias_only_teacher(rows.fit_teacher(attribute), rows.inputs, rows.labels)
+            for attribute in rows.attributes
+        ]
+        with torch.no_grad():
+            odds = total([log_odds(predict(teacher, rows.inputs))[0] for teacher in teachers])
+            looks = torch.cat(
+                [
+                    total([teacher.attributions(chunk, self.steps)[0] for teacher in teachers])
+                    for chunk in rows.inputs.chunks()
+                ]
+            )
+        rng = rows.random_stream() if self.sampled else None
+        say = torch.as_tensor(self.teacher_weight).reshape(-1, 1)
+
+        def counter_teaching(batch: Batch) -> Tensor:
+            # Label 0's log-odds are minus label 1's, for both networks, so the signs cancel.
+            student = batch.network.attributions(batch.inputs, self.steps, batch.members, rng)
+            overlap = (student * looks[batch.rows]).sum(-1).mean(-1)
+            ensemble = batch.log_odds + say * odds[batch.rows]
+            error = functional.softplus((1 - 2 * batch.labels) * ensemble).mean(-1)
+            return self.explicit * overlap + self.implicit * error
+
+        return Penalty(counter_teaching)
+
+
+class Explanation(Method):
+    """Penalise the squared attributions of listed columns or words (Liu and Avci, 2019).
+
+    Parameters
+    ----------
+    features : list of str
+        The columns, or lower-case words, that the model should not rely on.
+    strength : float
+        The penalty's weight.
+    steps, sampled
+        As for `DeFI`. The square of one sample would be biased, so two independent samples are
+        multiplied.
+    """
+
+    label = "Explanation"
+    needs_groups = False
+
+    def __init__(
+        self,
+        features: Sequence[str] = (),
+        strength: float = 1.0,
+        *,
+        steps: int = 50,
+        sampled: bool = True,
+    ) -> None:
+        self.features = features
+        self.strength = strength
+        self.steps = steps
+        self.sampled = sampled
+
+    def penalty(self, rows: TrainingRows) -> Penalty:
+        """Return the penalty."""
+        wanted = {self.features} if isinstance(self.features, str) else set(self.features)
+        absent = sorted(wanted - set(rows.sources))
+        if len(absent) == len(wanted):
+            raise ValueError(f"features must name a column or word of the training rows: {absent}.")
+        if absent:
+            warnings.warn(f"These features are not in the training rows: {absent}.", stacklevel=2)
+        listed = torch.tensor([name in wanted for name in rows.sources], device=rows.labels.device)
+        rng = rows.random_stream() if self.sampled else None
+
+        def reliance(batch: Batch) -> Tensor:
+            def sample() -> Tensor:
+                return batch.network.attributions(batch.inputs, self.steps, batch.members, rng)
+
+            squares = sample() * sample() if self.sampled else sample().square()
+            return self.strength * (squares * listed[batch.inputs.positions]).sum(-1).mean(-1)
+
+        return Penalty(reliance)

@@ -1,0 +1,117 @@
+"""What every network shares: it is a stack of independent members that train side by side."""
+
+import copy
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+
+EVERY = slice(None)
+
+
+class Inputs(NamedTuple):
+    """Encoded rows. Each slot (a column or a word) has a position and a value: (rows, slots)."""
+
+    positions: Tensor
+    values: Tensor
+
+    def take(self, rows: Tensor | slice) -> "Inputs":
+        """Return some of the rows."""
+        return Inputs(self.positions[rows], self.values[rows])
+
+    def chunks(self, size: int = 1_024) -> list["Inputs"]:
+        """Return all the rows, a few at a time."""
+        return [self.take(slice(i, i + size)) for i in range(0, len(self.values), size)]
+
+
+def log_odds(logits: Tensor) -> Tensor:
+    """Reduce (members, 2, rows) logits to the (members, rows) log-odds of label 1."""
+    return logits[:, 1] - logits[:, 0]
+
+
+def initial(shape: tuple[int, ...], fan_in: int, members: int, rng: torch.Generator) -> Tensor:
+    """Draw weights as `nn.Linear` does, the same for each member."""
+    draw = (2 * torch.rand(shape, generator=rng) - 1) / fan_in**0.5
+    return draw.expand(members, *shape).clone()
+
+
+def drop(units: Tensor, rate: float, rng: torch.Generator | None) -> Tensor:
+    """Dropout with one mask for all members, so that a member trains as it would alone."""
+    if rng is None or not rate:
+        return units
+    keep = torch.rand(units.shape[1:], generator=rng, device=units.device) >= rate
+    return units * (keep / (1 - rate))
+
+
+class Layer(nn.Module):
+    """A linear layer for each member: (members, inputs, rows) to (members, outputs, rows)."""
+
+    def __init__(self, inputs: int, outputs: int, members: int, rng: torch.Generator) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(initial((outputs, inputs), inputs, members, rng))
+        self.bias = nn.Parameter(initial((outputs, 1), inputs, members, rng))
+
+    def forward(self, units: Tensor, members: slice = EVERY) -> Tensor:
+        """Apply the chosen members' layers."""
+        return torch.baddbmm(self.bias[members], self.weight[members], units)
+
+    def contrast(self, members: slice) -> Tensor:
+        """The (members, inputs, 1) weights that give the log-odds, for a last layer."""
+        return log_odds(self.weight[members]).unsqueeze(-1)
+
+
+class Stack(nn.Module):
+    """Copies of one network that share no weight and start from the same values.
+
+    Calling a stack with `Inputs` gives (members, classes, rows) logits. Dropout acts only when
+    the call is handed a random generator, so there is no training mode to forget.
+    """
+
+    head: Layer
+
+    def forward(
+        self, inputs: Inputs, members: slice = EVERY, rng: torch.Generator | None = None
+    ) -> Tensor:
+        """Return the chosen members' logits."""
+        raise NotImplementedError
+
+    def embed(self, inputs: Inputs) -> Tensor:
+        """Return the first member's view of the rows: long vectors, or word embeddings."""
+        raise NotImplementedError
+
+    def logits(self, x: Tensor) -> Tensor:
+        """Map `embed`'s result to the first member's (rows, classes) logits, as Captum expects."""
+        raise NotImplementedError
+
+    def attributions(
+        self,
+        inputs: Inputs,
+        steps: int = 50,
+        members: slice = EVERY,
+        rng: torch.Generator | None = None,
+    ) -> Tensor:
+        """Integrated gradients of the log-odds: (members, rows, slots), differentiable.
+
+        With a generator, a network may return a cheaper, unbiased estimate.
+        """
+        raise NotImplementedError
+
+    def by_member(self) -> list[tuple[nn.Parameter, int]]:
+        """Each parameter, with the dimension along which its members lie."""
+        return [(parameter, 0) for parameter in self.parameters()]
+
+    def member(self, index: int) -> Self:
+        """Return a copy of one member, as a stack of one."""
+        # deepcopy takes what its memo holds in place of copying.
+        memo = {
+            id(whole): nn.Parameter(whole.detach().narrow(dim, index, 1).clone())
+            for whole, dim in self.by_member()
+        }
+        return copy.deepcopy(self, memo)
+
+    def then(self, weight: Tensor, bias: Tensor) -> Self:
+        """Return a frozen copy whose logits go through a (outputs, classes) linear map."""
+        joined = copy.deepcopy(self)
+        joined.head.weight = nn.Parameter(weight @ self.head.weight)
+        joined.head.bias = nn.Parameter(weight @ self.head.bias + bias[:, None])
+        return joined.requires_grad_(False)

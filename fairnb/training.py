@@ -1,0 +1,155 @@
+"""The one training loop. It knows penalties, and nothing of the methods that made them."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fairnb.models.stack import Inputs, Stack, log_odds
+
+USUAL_STEPS = 900
+MOST_EPOCHS = 40
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long and how fast to train: Adam, with a learning rate that falls along a cosine."""
+
+    epochs: int | None = None
+    batch_size: int = 512
+    learning_rate: float = 3e-3
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("batch_size",) if self.epochs is None else ("batch_size", "epochs"):
+            value = getattr(self, name)
+            if not hasattr(value, "__index__") or value < 1:
+                raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}.")
+        if not 0 < self.learning_rate < math.inf:
+            raise ValueError(f"learning_rate must be above 0, not {self.learning_rate!r}.")
+
+    def batches(self, rows: int) -> int:
+        """Batches in one epoch."""
+        return math.ceil(rows / self.batch_size)
+
+    def epochs_for(self, rows: int) -> int:
+        """The epochs asked for, or else enough for about `USUAL_STEPS` steps."""
+        return self.epochs or min(math.ceil(USUAL_STEPS / self.batches(rows)), MOST_EPOCHS)
+
+
+def generator(seed: int, stream: int, device: torch.device | str = "cpu") -> torch.Generator:
+    """A private random stream, so that one use of chance never shifts another or the global one."""
+    kind = "cpu" if torch.device(device).type == "meta" else device
+    return torch.Generator(kind).manual_seed((seed * 16 + stream) % 2**63)
+
+
+@dataclass
+class Batch:
+    """One step, as one penalty sees it. `log_odds` is (members, rows), for its own members."""
+
+    network: Stack
+    members: slice
+    step: int
+    rows: Tensor
+    inputs: Inputs
+    labels: Tensor
+    log_odds: Tensor
+
+    @cached_property
+    def scores(self) -> Tensor:
+        """The (members, rows) probabilities of label 1."""
+        return self.log_odds.sigmoid()
+
+
+class Penalty(nn.Module):
+    """What a method adds to the loss: a function from a `Batch` to a number for each member.
+
+    A subclass may own parameters, which the loop trains too, and may edit the gradients.
+    """
+
+    def __init__(self, function: Callable[[Batch], Tensor]) -> None:
+        super().__init__()
+        self.function = function
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Return the (members,) penalties."""
+        return self.function(batch)
+
+    def edit_gradients(self, batch: Batch) -> None:
+        """Change the network's gradients, after the backward pass and before the update."""
+
+
+def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    """The (members,) mean losses of (members, classes, rows) logits."""
+    chosen = targets.expand(len(logits), 1, -1)
+    return -functional.log_softmax(logits, dim=1).gather(1, chosen).mean((1, 2))
+
+
+def train(
+    network: Stack,
+    inputs: Inputs,
+    targets: Tensor,
+    penalties: Sequence[tuple[slice, Penalty]],
+    schedule: Schedule,
+) -> Iterator[Tensor]:
+    """Train a stack in place, and after each epoch yield which members are still finite.
+
+    Every member sees the same batches and has its own loss, so it ends as it would have alone,
+    and one that diverges leaves the others whole. All tensors stay on the device of `inputs`.
+
+    Parameters
+    ----------
+    penalties : list of (slice, Penalty)
+        Each penalty with the members that it applies to.
+    """
+    device, rows = targets.device, len(targets)
+    owned = [parameter for _, penalty in penalties for parameter in penalty.parameters()]
+    adam = torch.optim.Adam([*network.parameters(), *owned], fused=not targets.is_meta)
+    order, dropout = generator(schedule.seed, 1), generator(schedule.seed, 2, device)
+    epochs, batches = schedule.epochs_for(rows), schedule.batches(rows)
+    running: Tensor | float = 0.0
+    for epoch in range(epochs):
+        # Equal batches: a last batch of a few rows would give a wild estimate of a gap.
+        shuffled = torch.randperm(rows, generator=order).to(device).tensor_split(batches)
+        for step, chosen in enumerate(shuffled, epoch * batches):
+            x, y = inputs.take(chosen), targets[chosen]
+            logits = network(x, rng=dropout)
+            losses, odds, seen = cross_entropy(logits, y), log_odds(logits), []
+            for members, penalty in penalties:
+                seen.append(Batch(network, members, step, chosen, x, y, odds[members]))
+                losses[members] += penalty(seen[-1])
+            adam.zero_grad()
+            losses.sum().backward()
+            for (_, penalty), batch in zip(penalties, seen, strict=True):
+                penalty.edit_gradients(batch)
+            decay = (1 + math.cos(math.pi * step / (epochs * batches))) / 2
+            adam.param_groups[0]["lr"] = schedule.learning_rate * decay
+            adam.step()
+            running = running + losses.detach()
+        finite = torch.as_tensor(running).isfinite()
+        for parameter, dim in network.by_member():
+            # An overflowing gradient can freeze a weight without making it infinite.
+            state = parameter.detach() + adam.state[parameter]["exp_avg_sq"]
+            finite &= state.movedim(dim, 0).flatten(1).isfinite().all(1)
+        yield finite
+
+
+@torch.no_grad()
+def predict(network: Stack, inputs: Inputs) -> Tensor:
+    """Return (members, classes, rows) logits, computed a few rows at a time."""
+    return torch.cat([network(chunk) for chunk in inputs.chunks()], dim=-1)
+
+
+def pick_device(device: str) -> torch.device:
+    """Resolve "auto" to CUDA or MPS where there is one, and refuse a device that is absent."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    if device == "auto":
+        return torch.device(next((name for name, there in present.items() if there), "cpu"))
+    kind = str(device).partition(":")[0]
+    if not {"cpu": True, "meta": True, **present}.get(kind):
+        raise ValueError(f"device {device!r} is not available here. Use 'auto' or 'cpu'.")
+    return torch.device(device)
