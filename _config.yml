@@ -38,11 +38,11 @@ sphinx:
       home_page_in_toc: true
       use_download_button: true
       use_fullscreen_button: false
-    add_module_names: false
+    html_context: {default_mode: auto}
     autodoc_member_order: bysource
     autodoc_typehints: none
     autodoc_preserve_defaults: true
     default_role: code
     napoleon_google_docstring: false
-    napoleon_use_ivar: true
+    napoleon_custom_sections: [[Attributes, params_style]]
     napoleon_use_rtype: false
