@@ -65,7 +65,8 @@ def make_kdd(folder: Path) -> pd.DataFrame:
     codes = ["industry_code", "occupation_code", "own_business", "veteran_benefits"]
     table[codes] = table[codes].astype(str)
     needed = ["previous_state", "father_country", "mother_country", "native_country"]
-    return table[table[needed].ne("?").all(axis=1) & table["hispanic_origin"].ne("NA")]
+    table = table[table[needed].ne("?").all(axis=1) & table["hispanic_origin"].ne("NA")]
+    return table.replace("?", "Unknown")  # half of each migration column, so it stays a category
 
 
 def write(table: pd.DataFrame, path: Path) -> None:

@@ -1,19 +1,17 @@
 """What kind of thing a column holds, and whether it can be a feature."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Set
 
 import numpy as np
 import pandas as pd
 
 from fairnb.data.encoding import MAX_CATEGORIES
-from fairnb.data.names import MISSING, find, key, spell
-from fairnb.data.quantities import as_quantity, decimal_marks
+from fairnb.data.names import MISSING, key, spell
+from fairnb.data.quantities import as_quantity
 
 _CODE_NAME = re.compile(r"(^|[\W_])(zip|zipcode|postcode|code)$")
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|no|nr|number|key|index|ssn|phone)\.?$|^id[\W_])|[a-z]I[Dd]$"
-)
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|no|nr|number|key|ssn|phone)\.?$|^id[\W_])|[a-z]I[Dd]$")
 _DATE = (
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}\b|\d{4}[-/.]\d[-/.]\d\b|\d{4}[-/.]\d\d[-/.]\d\b"
     r"|(\d{1,2}[-. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-. ]+\d{1,4}"
@@ -81,8 +79,10 @@ def why_not_a_feature(column: pd.Series) -> str | None:
 
 
 def gives_away(column: pd.Series, target: pd.Series) -> bool:
-    """Tell whether a feature's value, its order or its being empty decides `target` in all rows."""
-    column, groups = column[target.notna()], pd.factorize(target.dropna())[0]
+    """Tell whether a feature's value, size or absence decides `target`, in up to 20,000 rows."""
+    rows = np.flatnonzero(target.notna())
+    rows = rows[:: len(rows) // 20_000 + 1]
+    column, groups = column.iloc[rows], pd.factorize(target.iloc[rows])[0]
     if len(groups) < 20:
         return False
     values = pd.factorize(column)[0] + 1
@@ -92,36 +92,3 @@ def gives_away(column: pd.Series, target: pd.Series) -> bool:
         return False
     spans = column.fillna(-np.inf).groupby(groups).agg(["min", "max"]).sort_values("min")
     return bool((spans["max"].to_numpy()[:-1] < spans["min"].to_numpy()[1:]).all())
-
-
-def conform(
-    table: pd.DataFrame,
-    kinds: Mapping[str, Iterable[str] | None],
-    marks: set[str] | None = None,
-) -> pd.DataFrame:
-    """Return the columns that training used, with its names, order, kinds and spellings.
-
-    Parameters
-    ----------
-    table : DataFrame
-        New rows. A column that is lacking is an error, and further ones are ignored.
-    kinds : dict
-        By column name, its categories, or None for a quantity. Other categories are kept.
-    marks : set of str, optional
-        The decimal marks that text may use; by default, those that the table shows.
-
-    Examples
-    --------
-    >>> rows = pd.DataFrame({"Job ": ["NURSE"], "age": ["41"]})
-    >>> conform(rows, {"age": None, "job": ["Cook", "Nurse"]}).to_dict("records")
-    [{'age': 41.0, 'job': 'Nurse'}]
-    """
-    marks = decimal_marks(table) if marks is None else marks
-    columns = {}
-    for name, known in kinds.items():
-        column = table[name if name in table else find(name, table.columns, "column")]
-        if known is None:
-            columns[name] = as_quantity(column, marks, required=True)
-        else:
-            columns[name] = as_category(column, known=known)
-    return pd.DataFrame(columns, index=table.index)

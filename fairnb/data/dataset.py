@@ -59,7 +59,8 @@ class Dataset:
 
     def __repr__(self) -> str:
         """Summarise without showing any row."""
-        size = f"{len(self):,} rows, {self.X.shape[1]} features"
+        features = "text" if self.text else f"{self.X.shape[1]} features"
+        size = f"{len(self):,} rows, {features}"
         return f"<Dataset {self.name}: {size}, by {' and '.join(self.attributes)}>"
 
     @property

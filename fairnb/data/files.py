@@ -18,10 +18,10 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from fairnb.data.columns import as_feature, as_text, conform
+from fairnb.data.columns import as_category, as_feature, as_text
 from fairnb.data.encoding import TableEncoder, TextEncoder, is_text
-from fairnb.data.names import find, key, listing
-from fairnb.data.quantities import decimal_marks
+from fairnb.data.names import MISSING, find, key, listing
+from fairnb.data.quantities import as_quantity, decimal_marks
 
 MAX_ROWS, MAX_COLUMNS, MAX_BYTES = 20_000_000, 2_000, 4_000_000_000
 _HEAD_ROWS = 50
@@ -31,30 +31,35 @@ _DECODING: dict[str, Any] = {"cp_isolation": ["utf_8", "utf_16", "cp1252"], "thr
 
 @dataclass
 class Cells:
-    """A table whose columns have names but no kinds yet, its decimal marks, and what was skipped."""
+    """A table whose columns have no kinds yet, its decimal marks, and what was skipped."""
 
     table: pd.DataFrame
     marks: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
 
-def read_table(path: str | Path, *, like: Any = None, decimal: str | None = None) -> pd.DataFrame:
+def read_table(
+    path: str | Path | pd.DataFrame, *, like: Any = None, decimal: str | None = None
+) -> pd.DataFrame:
     """Read new rows to be scored, which need neither a label nor an attribute.
 
     Parameters
     ----------
-    path : str or Path
-        A file in any form that `load_dataset` reads.
+    path : str, Path or DataFrame
+        A table in any form that `load_dataset` reads.
     like : fitted model or DataFrame, optional
         The model that will score the rows, or its training features. Their columns come first,
-        with the same names, kinds and spellings, even from a single row. The file's other
-        columns follow as they are. Without `like`, kinds are judged from this file alone.
+        with the same names and kinds even from a single row, and the file's other columns follow
+        as they are. Without `like`, kinds are judged from this file alone.
     decimal : {".", ","}, optional
         Settles numbers such as 1,234 where the file does not.
 
     Examples
     --------
-    >>> model.predict(read_table("applicants.csv", like=model))  # doctest: +SKIP
+    >>> rows = pd.DataFrame({"ref": ["A7"], "Job ": ["NURSE"], "pay": ["$1,200.50"]})
+    >>> trained_on = pd.DataFrame({"pay": [900.0], "job": pd.Categorical(["Nurse"])})
+    >>> read_table(rows, like=trained_on).to_dict("records")
+    [{'pay': 1200.5, 'job': 'Nurse', 'ref': 'A7'}]
     """
     cells = read_cells(path, decimal)
     table = cells.table
@@ -62,18 +67,25 @@ def read_table(path: str | Path, *, like: Any = None, decimal: str | None = None
         warnings.warn(note, stacklevel=2)
     if like is None:
         return pd.DataFrame({name: as_feature(table[name], cells.marks) for name in table})
+    spellings = {}
     if isinstance(like, pd.DataFrame):
+        spellings = {name: like[name].cat.categories for name in like.select_dtypes("category")}
         like = (TextEncoder() if is_text(like) else TableEncoder()).fit(like)
     encoder = getattr(like, "encoder_", like)
     if not isinstance(encoder, TableEncoder | TextEncoder):
         raise TypeError(f"like must be training features or a fitted model, not {like!r}.")
-    own = {name: find(name, table.columns, "column") for name in encoder.columns_}
-    if isinstance(encoder, TextEncoder):
-        features = pd.DataFrame({name: as_text(table[own[name]]) for name in own})
-    else:
-        seen = {name: list(filter(None, found)) for name, found in encoder.categories_.items()}
-        features = conform(table, {name: seen.get(name) for name in own}, cells.marks)
-    return features.join(table.drop(columns=list(own.values())))
+    features, others = {}, table.copy(deep=False)
+    for name in encoder.columns_:
+        column = others.pop(find(name, others.columns, "column"))
+        if isinstance(encoder, TextEncoder):
+            features[name] = as_text(column)
+        elif name in encoder.categories_:
+            missing = MISSING.difference(encoder.categories_[name])
+            known = map(str, spellings.get(name, ()))
+            features[name] = as_category(column, missing=missing, known=known)
+        else:
+            features[name] = as_quantity(column, cells.marks, required=True)
+    return pd.DataFrame(features).join(others)
 
 
 def read_cells(source: str | Path | pd.DataFrame, decimal: str | None = None) -> Cells:
@@ -147,8 +159,11 @@ def _delimited(path: Path) -> Cells:
         content = stream.read()
     _check_size(content.count(b"\n") - 1, 0)
     text = str(charset_normalizer.from_bytes(content, **_DECODING).best() or "")
-    if not text.strip() or "\0" in text:
-        raise ValueError(f"{path.name} is empty, or is not text. Save it as CSV UTF-8.")
+    del content
+    if not text or text.isspace():
+        raise ValueError(f"{path.name} is empty, or in an unknown encoding. Save it as CSV UTF-8.")
+    if "\0" in text:
+        raise ValueError(f"{path.name} holds NUL characters, so it is not plain text.")
     lines = io.StringIO(text[:2_000_000], newline="").readlines()
     delimiter = max("\t;|,", key=lambda delimiter: _regular_rows(lines, delimiter))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -164,7 +179,8 @@ def _delimited(path: Path) -> Cells:
         header = header[:-1]
     content = (text[sum(map(len, lines[:above])) :] + "\n").encode()
     del text
-    remarks, broken = [], []
+    remarks: list[pyarrow.csv.InvalidRow] = []
+    broken: list[pyarrow.csv.InvalidRow] = []
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         filled = [cell for cell in row.text.split(delimiter) if cell.strip()]
@@ -201,8 +217,9 @@ def _delimited(path: Path) -> Cells:
 def _regular_rows(lines: list[str], delimiter: str) -> float:
     """Count the first rows that `delimiter` splits into the same number of cells."""
     rows = islice(csv.reader(lines[: 4 * _HEAD_ROWS], delimiter=delimiter), _HEAD_ROWS)
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(widths.values(), default=0.5 if delimiter == "," else 0)  # one column: a comma
+    widths = Counter(len(row) for row in rows if row)
+    unsplit = widths.pop(1, 0)  # these count a little for the comma, so that one column is CSV
+    return max([*widths.values(), unsplit / 3 if delimiter == "," else 0])
 
 
 def _header_row(rows: Sequence[list[str]]) -> int:

@@ -97,7 +97,7 @@ def load_dataset(
     columns, notes = cells.table.columns, cells.notes
     if not sensitive or (label is None and score is None):
         raise ValueError(
-            f"Set `sensitive`, and `label` or `score`, to columns of {name}: {listing(columns, 30)}."
+            f"Set `sensitive`, and `label` or `score`. {name} has {listing(columns, 30)}."
         )
     label, score, text = (
         c if c is None else find(c, columns, "column") for c in (label, score, text)
@@ -116,6 +116,8 @@ def load_dataset(
     if score is not None:
         needed["score"] = read_score(cells.table[score], favourable, cells.marks)
         decided = favourable is not None and needed["score"].dropna().isin([0, 1]).all()
+        if label is None and not decided and key(favourable) not in ("none", "1"):
+            raise ValueError(f"{score!r} holds scores, where high is good: leave `favourable` out.")
         meaning = meaning or (f"{score} = {favourable}" if decided else f"a high {score}")
     if text is not None:
         needed["text"] = as_text(cells.table[text]).replace("", None)
@@ -246,8 +248,8 @@ def _doubts(
     """Name what would make every later result misleading, but could be meant."""
     targets = [s[name] for name in s] + ([] if y is None or y.nunique() < 2 else [y])
     doubts = [
-        f"Column {name!r} gives away {target.name!r} in every row. If it is a copy of it, or was "
-        "recorded after the decision, name it in `drop`."
+        f"Column {name!r} gives away {target.name!r} in every row checked. If it is a copy, or "
+        "was recorded after the decision, name it in `drop`."
         for name in X
         for target in targets
         if gives_away(X[name], target)

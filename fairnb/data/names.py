@@ -5,9 +5,9 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-MISSING = frozenset(
-    ["", "na", "n/a", "n.a.", "nan", "<na>", "nat", "null", "\\n", "?", ".", "-", "--", "–", "—", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"]
-)
+_BLANKS = "na n/a n.a n.a. nan <na> nat null \\n ? . - -- \u2013 \u2014"
+_SPREADSHEET_ERRORS = "#n/a #div/0! #value! #ref! #num! #name?"
+MISSING = frozenset(["", *_BLANKS.split(), *_SPREADSHEET_ERRORS.split()])
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0{1,2}")
 
 
@@ -25,13 +25,14 @@ def spell(value: object) -> str:
 def key(value: object) -> str:
     """Return what all spellings of a value have in common.
 
-    >>> key("MALE ") == key("Male"), key(True) == key(1.0) == key("1")
+    >>> key("MALE ") == key("Male"), key(True) == key(1.0) == key("1") == key("yes")
     (True, True)
     """
-    text = spell(value).casefold()
+    text = spell(unicodedata.normalize("NFKC", str(value))).casefold()
+    text = re.sub(r"(?<=[a-z])\.$", "", text)
     if text.isdecimal():  # spreadsheets drop the zeros in front of a code
         return text.lstrip("0") or "0"
-    return {"true": "1", "false": "0"}.get(text, text)
+    return {"true": "1", "yes": "1", "false": "0", "no": "0"}.get(text, text)
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:

@@ -16,8 +16,7 @@ _NO_NUMBER = MISSING | {"none", "unknown", "missing", "inf", "-inf"}
 _CURRENCY = "[$€£¥₹]|USD|EUR|GBP|CHF"
 _REWRITES = {
     f"\\s*({_CURRENCY}|%)\\s*": "",
-    "(\\d)[ '\u2019\u00a0\u202f](\\d{3})": r"\1\2",
-    "(\\d)[ '\u2019\u00a0\u202f](\\d{3})\\b": r"\1\2",  # twice, as the matches overlap
+    "[ '\u2019\u00a0\u202f](\\d{3})\\b": r"\1",
     "^\u2212": "-",
     r"^\((.*)\)$": r"-\1",
     r"^([\d.,]+)-$": r"-\1",
@@ -72,7 +71,7 @@ def as_quantity(column: pd.Series, marks: Set[str], *, required: bool = False) -
             return None
         raise ValueError(
             f"Column {column.name!r} holds numbers, but also {listing(written[~best], 5)}. "
-            "Correct or empty those cells, or name the column in `drop`."
+            "Correct or empty those cells, or name the column in `drop` or `categorical`."
         )
     if len(possible) == 2 and (unclear := texts.str.contains("[.,]")).any():
         possible = set(marks) or (possible if texts.str.contains(",").any() else {"."})

@@ -5,20 +5,23 @@ from collections.abc import Iterable
 import pandas as pd
 
 from fairnb.data.columns import as_category
-from fairnb.data.names import MISSING, find, key, listing
+from fairnb.data.names import MISSING, find, key, listing, spell
 from fairnb.data.quantities import as_quantity
 
 MAX_GROUPS = 100
-UNKNOWN = MISSING | set(
-    ["unknown", "unk", "missing", "declined", "refused", "undisclosed", "unspecified", "not known", "not given", "not stated", "not provided", "not recorded", "not reported", "not specified", "not available", "not applicable", "prefer not to say", "prefer not to answer"]
-)
+_NOT = "known given stated provided recorded reported specified available applicable"
+UNKNOWN = MISSING | {"unknown", "unk", "missing", "declined", "refused", "undisclosed"}
+UNKNOWN |= {f"not {word}" for word in _NOT.split()} | {"prefer not to say", "prefer not to answer"}
 
 
 def read_outcome(column: pd.Series, favourable: object) -> tuple[pd.Series, str]:
     """Return 1.0 for the favourable value, 0.0 for the other and NaN for none, and its spelling."""
     outcomes = as_category(column, missing=UNKNOWN)
     values = list(outcomes.cat.categories)
-    if len(values) > 2 or len({key(value).rstrip(".") for value in values}) < 2:
+    written = {spell(value) for value in column[outcomes.notna()].unique()}
+    if any(f"{value}." in written for value in written):  # the mark of two files joined unchecked
+        values = sorted(written)
+    if len(values) != 2 or key(values[0]) == key(values[1]):
         raise ValueError(
             f"Column {column.name!r} must hold two outcomes, each spelt one way, but it holds "
             f"{listing(values) or 'nothing'}."

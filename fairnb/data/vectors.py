@@ -27,8 +27,11 @@ def read_vectors(path: str | Path, words: Iterable[str]) -> dict[str, np.ndarray
 
     Examples
     --------
-    >>> read_vectors("glove.6B.50d.txt", ["joyful"])["joyful"].shape  # doctest: +SKIP
-    (50,)
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "glove.txt").write_text("glad 0.5 -1")
+    ...     read_vectors(Path(folder, "glove.txt"), ["glad", "irate"])
+    {'glad': array([ 0.5, -1. ], dtype=float32)}
     """
     path, wanted = Path(path).expanduser(), list(words)
     folded = {word.lower() for word in wanted}
