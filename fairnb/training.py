@@ -112,10 +112,14 @@ def train(
     order, dropout = generator(schedule.seed, 1), generator(schedule.seed, 2, device)
     epochs, batches = schedule.epochs_for(rows), schedule.batches(rows)
     running: Tensor | float = 0.0
+    # Once it has freed a block this large, glibc keeps a step's buffers for the next step in
+    # place of returning them to the system, which costs a wide stack a third of its time.
+    torch.empty(30 * 2**20, dtype=torch.uint8)
     for epoch in range(epochs):
-        # Equal batches: a last batch of a few rows would give a wild estimate of a gap.
-        shuffled = torch.randperm(rows, generator=order).to(device).tensor_split(batches)
-        for step, chosen in enumerate(shuffled, epoch * batches):
+        shuffled = torch.randperm(rows, generator=order).to(device, non_blocking=True)
+        for step in range(epoch * batches, (epoch + 1) * batches):
+            # The last batch overlaps the one before: a few rows would give a wild gap.
+            chosen = shuffled[: (step % batches + 1) * schedule.batch_size][-schedule.batch_size :]
             x, y = inputs.take(chosen), targets[chosen]
             logits = network(x, rng=dropout)
             losses, odds, seen = cross_entropy(logits, y), log_odds(logits), []

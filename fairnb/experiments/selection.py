@@ -1,9 +1,12 @@
 """Reading a sweep: choose on validation rows, report on test rows."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from fairnb.experiments.sweeps import MEASURES
+from fairnb.experiments.sweeps import MEASURES, HeldOut
+from fairnb.metrics import alpha_profile
 
 
 def _contestants(results: pd.DataFrame) -> list[str]:
@@ -76,3 +79,41 @@ def front(results: pd.DataFrame, gap: str = "alpha_gap_scores", points: int = 12
         )
         fronts.append(average(chosen, [*_contestants(rows), "limit"]))
     return pd.concat(fronts[1:] or fronts, ignore_index=True)
+
+
+def mean_profile(
+    rows: pd.DataFrame,
+    held_out: dict[tuple[int, str], HeldOut],
+    *,
+    on: str = "decisions",
+    by: str = "method",
+    **options: Any,
+) -> pd.DataFrame:
+    """Average `alpha_profile` over the seeds of a sweep of one attribute.
+
+    The counts and the interval's ends are averaged too, so the band is that of a typical split.
+    ``gap_sd`` is the spread over seeds, and an α that is undefined for any seed is undefined.
+
+    Parameters
+    ----------
+    rows : DataFrame
+        Some of the sweep's rows, such as those from `choose`.
+    held_out : dict
+        From ``sweep(..., keep_scores=True)``.
+    on : {"decisions", "scores"}
+    by : str
+        The column of `rows` that names each profile.
+    **options
+        For `alpha_profile`.
+    """
+    profiles = []
+    for row in rows.to_dict("records"):
+        part = held_out[row["seed"], row["split"]]
+        groups = {"sensitive_features": part.data.s, "privileged": part.data.privileged}
+        predictions = getattr(part, on)[row["setting"]]
+        profile = alpha_profile(predictions, leakage=part.leakage, **groups, **options)
+        profiles.append(profile.assign(**{by: row[by]}))
+    seeds = pd.concat(profiles).groupby([by, "group", "alpha"], sort=False)
+    defined = seeds.count().eq(seeds.size(), axis=0)
+    spread = seeds["gap"].std().where(defined["gap"])
+    return seeds.mean().where(defined).assign(gap_sd=spread).reset_index()

@@ -13,6 +13,7 @@ from .alpha import alpha_dp, alpha_profile, dp_gap, expected_alpha_dp
 from .attribution import attribution_bias
 from .groups import group_metrics
 from .inputs import UndefinedGapWarning, UnknownGroupWarning
+from .portraits import portrait
 from .shells import ALPHAS, leakage_level, shell_index
 
 __all__ = [
@@ -26,5 +27,6 @@ __all__ = [
     "expected_alpha_dp",
     "group_metrics",
     "leakage_level",
+    "portrait",
     "shell_index",
 ]

@@ -67,20 +67,19 @@ class MLPStack(Stack):
         return x.scatter_(1, inputs.positions.long(), inputs.values)
 
     def _project(self, inputs: Inputs, members: slice) -> Tensor:
-        """The first layer without its bias: (members, units, rows)."""
+        """The first layer without its bias: (members × units, rows)."""
         weight = self.first if members == EVERY else self.first[:, members]
         if len(weight) > SPARSE_ABOVE and weight.is_cpu:
-            sums = functional.embedding_bag(
+            return functional.embedding_bag(
                 inputs.positions, weight.flatten(1), mode="sum", per_sample_weights=inputs.values
             ).T.contiguous()
-        else:
-            sums = weight.flatten(1).T @ self.embed(inputs).T
-        return sums.unflatten(0, weight.shape[1:])
+        return weight.flatten(1).T @ self.embed(inputs).T
 
     def _finish(self, sums: Tensor, members: slice, rng: torch.Generator | None) -> Tensor:
-        units = sums + self.first_bias[members]
-        if not self.linear:
-            units = drop(units.relu_(), self.dropout, rng)
+        bias = self.first_bias[members]
+        sums += bias.flatten(0, 1)
+        units = (sums if self.linear else sums.relu_()).unflatten(0, bias.shape[:2])
+        units = drop(units, 0 if self.linear else self.dropout, rng)
         for layer in self.middle:
             units = drop(layer(units, members).relu_(), self.dropout, rng)
         return self.head(units, members)
@@ -93,7 +92,7 @@ class MLPStack(Stack):
 
     def logits(self, x: Tensor) -> Tensor:
         """Map (rows, width) long vectors to the first member's (rows, classes) logits."""
-        return self._finish((x @ self.first[:, 0]).T[None], slice(1), None)[0].T
+        return self._finish(self.first[:, 0].T @ x.T, slice(1), None)[0].T
 
     def attributions(
         self,
@@ -108,7 +107,7 @@ class MLPStack(Stack):
         """
         points = path_points(steps, inputs.values)
         with torch.no_grad():
-            sums = self._project(inputs, members)
+            sums = self._project(inputs, members).unflatten(0, (-1, self.first.shape[-1]))
         if rng is not None:
             picks = torch.randint(steps, (1, sums.shape[-1]), generator=rng, device=sums.device)
             points = points[picks]

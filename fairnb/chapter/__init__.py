@@ -1,0 +1,9 @@
+"""What every chapter shares: checked parameters, computed sentences, figures and exercises.
+
+This part needs IPython, which comes with the ``chapters`` extra, so `import fairnb` leaves it out.
+"""
+
+from fairnb.chapter.display import check, literal, number, say, show, slider, table
+from fairnb.chapter.run import Run, begin
+
+__all__ = ["Run", "begin", "check", "literal", "number", "say", "show", "slider", "table"]

@@ -1,0 +1,142 @@
+"""Outputs that read the same on the site and in JupyterLab, and need no kernel afterwards."""
+
+import base64
+import inspect
+import io
+import re
+from collections.abc import Iterable
+from html import escape
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from IPython.display import HTML, Markdown, display
+from matplotlib.figure import Figure
+
+DPI = 130
+NO_MATHS = "tex2jax_ignore mathjax_ignore"
+
+
+def say(text: str) -> None:
+    """Show computed Markdown. Pass anything that came from a reader's file through `literal`."""
+    display(Markdown(inspect.cleandoc(text)))
+
+
+def literal(value: object) -> str:
+    """Quote a name so that Markdown shows it as it is, and never as markup, a link or maths.
+
+    >>> literal("Non-White"), literal("$5 to $10")
+    ('Non-White', '`$5 to $10`')
+    """
+    text = " ".join(str(value).split())
+    if re.fullmatch(r"[^\W_](?:[^\W_]|_(?=[^\W_])|[ ,;%'()=+/-]|[.:](?= |\d|$))*", text):
+        return text
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
+
+
+def number(value: float, form: str = ".3f") -> str:
+    """Format a result with a true minus sign, or say that it is undefined.
+
+    >>> number(-0.18, "+.2f"), number(float("nan"))
+    ('−0.18', 'undefined')
+    """
+    return "undefined" if pd.isna(value) else format(value, form).replace("-", "−")
+
+
+def table_html(frame: pd.DataFrame, digits: int = 3) -> str:
+    """Return a table as escaped HTML, with "undefined" for NaN. An unnamed index is left out."""
+
+    def cell(value: Any) -> str:
+        if isinstance(value, int | np.integer) and not isinstance(value, bool):
+            return number(int(value), ",")
+        return number(value, f",.{digits}f") if isinstance(value, float) else str(value)
+
+    flat = frame.reset_index() if any(frame.index.names) else frame
+    text = flat.astype(object).map(cell).rename_axis(columns=None)
+    with pd.option_context("display.max_colwidth", None):
+        html = text.to_html(index=False, border=0)
+    return f'<div class="fairnb-table {NO_MATHS}" style="overflow-x:auto">{html}</div>'
+
+
+def table(frame: pd.DataFrame, digits: int = 3) -> None:
+    """Show a table of results."""
+    display(HTML(table_html(frame, digits)))
+
+
+def _png(figure: Figure, dpi: int = DPI) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=dpi, metadata={"Software": None})
+    plt.close(figure)
+    return base64.b64encode(image.getvalue()).decode()
+
+
+def _image(png: str, alt: str, style: str = "") -> str:
+    source = f"data:image/png;base64,{png}"
+    return f'<img src="{source}" alt="{escape(alt)}" style="max-width:100%;{style}">'
+
+
+def _framed(content: str, caption: str, kind: str = "fairnb-figure") -> str:
+    legend = f"<figcaption>{escape(' '.join(caption.split()))}</figcaption>"
+    return f'<figure class="{kind} {NO_MATHS}">{content}{legend}</figure>'
+
+
+def show(figure: Figure, *, caption: str, alt: str) -> str:
+    """Show a figure with its caption and alt text, both plain text, and return its HTML."""
+    png = _png(figure)
+    html = _Quiet(_framed(_image(png, alt), caption))
+    display({"text/html": str(html), "image/png": png, "text/plain": alt}, raw=True)
+    return html
+
+
+class _Quiet(str):
+    """A string that a notebook does not print when a cell ends with it."""
+
+    def _ipython_display_(self) -> None:
+        pass
+
+
+def slider(
+    frames: Iterable[tuple[str, Figure]], *, label: str, caption: str, alt: str, start: int = 0
+) -> None:
+    """Show one of several figures, picked with a slider. Each frame is (its value, its figure)."""
+    drawn = [(value, _png(figure, dpi=100)) for value, figure in frames]
+    images = "".join(
+        _image(png, f"{alt} {label}: {value}", "" if i == start else "display:none")
+        for i, (value, png) in enumerate(drawn)
+    )
+    swap = (
+        "this.closest('figure').querySelectorAll('img').forEach((image, i) => "
+        "image.style.display = i == this.value ? '' : 'none')"
+    )
+    control = (
+        f'<label style="display:block">{escape(label)}: {escape(drawn[0][0])} '
+        f'<input type="range" min="0" max="{len(drawn) - 1}" value="{start}" autocomplete="off" '
+        f'style="width:45%;vertical-align:middle" oninput="{swap}"> {escape(drawn[-1][0])}</label>'
+    )
+    display(HTML(_framed(control + images, caption, "fairnb-figure fairnb-slider")))
+
+
+def check(answer: Any, expected: Any, *, tolerance: float = 1e-6, solution: bool = False) -> None:
+    """Tell a student whether an answer is right. With `solution`, a wrong one is an error.
+
+    >>> check(None, 0.5), check(0.4, 0.5), check(1 / 2, 0.5)
+    Not tried yet: write your answer above, then run this cell again.
+    Not right yet: you have 0.4.
+    Right.
+    (None, None, None)
+    """
+    if answer is None:
+        verdict = "Not tried yet: write your answer above, then run this cell again."
+    else:
+        got, want = (
+            np.asarray(v.detach() if hasattr(v, "detach") else v) for v in (answer, expected)
+        )
+        numeric = got.dtype.kind in "biuf" and got.shape == want.shape
+        right = numeric and np.allclose(got, want, rtol=tolerance, atol=tolerance, equal_nan=True)
+        shown = np.array2string(got, precision=4, threshold=8)
+        verdict = "Right." if right else f"Not right yet: you have {shown}."
+    if solution and verdict != "Right.":
+        raise AssertionError(f"The solution is wrong. {verdict}")
+    print(verdict)

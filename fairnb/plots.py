@@ -1,0 +1,216 @@
+"""The book's figures: a table goes in, and the axes come out."""
+
+from collections.abc import Iterable, Sequence
+from itertools import cycle
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+# Okabe and Ito's colour-blind-safe palette, then some of Paul Tol's. Markers differ as well.
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+SKY, PINK, GREY, BLACK = "#56B4E9", "#CC79A7", "#777777", "#111111"
+INDIGO, WINE, OLIVE, TEAL = "#332288", "#882255", "#999933", "#44AA99"
+PRIVILEGED, UNPRIVILEGED = INDIGO, ORANGE
+METHODS = {
+    "Plain": (GREY, "s"),
+    "STFS": (BLUE, "o"),
+    "DP-Gap": (RED, "v"),
+    "Prejudice Remover": (PINK, "^"),
+    "HSIC": (GREEN, "D"),
+    "DeFI": (INDIGO, "P"),
+    "AdverLearn": (OLIVE, "<"),
+    "Explanation": (TEAL, ">"),
+    "OptimPre": (ORANGE, "h"),
+    "EOP": (WINE, "X"),
+    "AlphaGap": (SKY, "p"),
+    "AlphaThresholder": (BLACK, "*"),
+}
+LABELS = {
+    "accuracy": "Accuracy",
+    "auc": "AUC",
+    "accepted": "Share accepted",
+    "dp_gap": "Overall gap, decisions",
+    "score_gap": "Overall gap, scores",
+    "parity_ratio": "Parity ratio",
+    "opportunity_gap": "Opportunity gap",
+    "fpr_gap": "False-positive gap",
+    "odds_gap": "Odds gap",
+    "alpha_gap_scores": "Mean α-gap, scores",
+    "alpha_gap_decisions": "Mean α-gap, decisions",
+}
+WIDTH = 7.6  # inches: the page's text column
+
+
+def use_style() -> None:
+    """Set the book's look. Labels are plain text, since they may come from a reader's file."""
+    look = {
+        "text.parse_math": False,
+        "figure.figsize": (WIDTH, 3.6),
+        "figure.constrained_layout.use": True,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlelocation": "left",
+        "axes.titlesize": 11,
+        "grid.color": "#ececec",
+        "legend.frameon": False,
+        "font.sans-serif": ["DejaVu Sans"],
+    }
+    palette = [BLUE, RED, GREEN, PINK, ORANGE, SKY]
+    sns.set_theme("notebook", "whitegrid", palette, font_scale=0.88, rc=look)
+
+
+def panels(columns: int = 1, rows: int = 1, height: float = 3.5, **options: Any) -> Any:
+    """Return a figure as wide as the page, and its axes."""
+    return plt.subplots(rows, columns, figsize=(WIDTH, height), **options)
+
+
+def method_style(name: str) -> dict[str, Any]:
+    """A method's colour and marker. A variant such as "STFS, σ = 1" takes its method's."""
+    colour, marker = METHODS.get(name) or METHODS.get(name.split(",")[0], (GREY, "."))
+    return {"color": colour, "marker": marker}
+
+
+def group_colours(groups: Iterable[Any], privileged: Any) -> dict[Any, str]:
+    """A colour for each group. The privileged one has the same colour in every figure."""
+    others = cycle([UNPRIVILEGED, TEAL, PINK, SKY, OLIVE, WINE])
+    return {group: PRIVILEGED if group == privileged else next(others) for group in groups}
+
+
+def log_axis(ax: Axes, which: str = "x") -> None:
+    """Make an axis logarithmic, with plain numbers for labels."""
+    ax.set(**{f"{which}scale": "log"})
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    axis.set_major_formatter(FuncFormatter(lambda v, _: f"{v:,.0f}" if v >= 1 else f"{v:g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def legend_below(figure: Figure, columns: int = 4) -> None:
+    """Replace the panels' legends with one under the figure."""
+    entries: dict[str, Any] = {}
+    for ax in figure.axes:
+        handles, labels = ax.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+        if legend := ax.get_legend():
+            legend.remove()
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+
+
+def leakage_histogram(leakage: pd.Series, groups: pd.Series, ax: Axes | None = None) -> Axes:
+    """Stack the people of each group by `leakage`, the column of the privileged group."""
+    ax = ax or plt.gca()
+    colours = group_colours(groups.dropna().unique(), leakage.name)
+    names = sorted(colours, key=lambda name: name == leakage.name)
+    values = [leakage[groups == name] for name in names]
+    look: dict[str, Any] = {"color": [colours[name] for name in names], "linewidth": 0.3}
+    ax.hist(values, bins=40, range=(0, 1), stacked=True, label=names, **look)
+    ax.set(xlabel=f"Leakage: P({leakage.name} | features)", ylabel="People", xlim=(0, 1))
+    ax.legend(loc="upper center")
+    return ax
+
+
+def profile(
+    table: pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    label: str | None = None,
+    color: str | None = None,
+) -> Axes:
+    """Draw one signed gap against α, with its band. An undefined α is left blank.
+
+    `table` has the columns alpha, gap, low and high, as from `alpha_profile`.
+    """
+    ax = ax or plt.gca()
+    color = color or method_style(label or "")["color"]
+    ax.axhline(0, color=BLACK, linewidth=0.8)
+    ax.fill_between(table["alpha"], table["low"], table["high"], color=color, alpha=0.18, lw=0)
+    ax.plot(table["alpha"], table["gap"], color=color, label=label, linewidth=2)
+    ax.set(xlabel="α (left: the most revealed; right: everyone)", ylabel="Gap in the α-group")
+    ax.set_xlim(0, 0.5)
+    return ax
+
+
+def fronts(
+    table: pd.DataFrame,
+    x: str,
+    y: str = "accuracy",
+    ax: Axes | None = None,
+    *,
+    hue: str = "method",
+    colours: Sequence[Any] | None = None,
+    constant: tuple[float, float] | None = None,
+) -> Axes:
+    """Draw a line for each method, in the table's order, with bars of one standard deviation.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From `front` or `average`.
+    colours : list, optional
+        One for each value of `hue`, where that is not a method.
+    constant : (x, y), optional
+        Where to mark the classifier that gives everyone the same answer.
+    """
+    ax = ax or plt.gca()
+    for place, (name, rows) in enumerate(table.groupby(hue, sort=False)):
+        style = {"color": colours[place], "marker": "o"} if colours else method_style(str(name))
+        spread = [np.nan_to_num(rows.get(f"{axis}_sd", 0.0)) for axis in (y, x)]
+        ax.errorbar(rows[x], rows[y], *spread, fmt="none", ecolor=style["color"], alpha=0.22, lw=1)
+        line = "-" if len(rows) > 1 else "none"
+        ax.plot(
+            rows[x],
+            rows[y],
+            label=name,
+            linestyle=line,
+            markersize=4 + 3 * (len(rows) == 1),
+            **style,
+        )
+    if constant is not None:
+        ax.plot(*constant, "x", color=BLACK, markersize=8, mew=2, label="Same answer for all")
+    ax.set(xlabel=LABELS.get(x, x), ylabel=LABELS.get(y, y))
+    ax.legend()
+    return ax
+
+
+def acceptance(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Draw the share of each of two groups that is accepted, as a pair of bars for each row.
+
+    `table` has the columns of `alpha_profile`, the name of the ``privileged`` group, and a
+    ``label`` for each pair.
+    """
+    ax = ax or plt.gca()
+    places = np.arange(len(table))
+    sides = [
+        ("privileged", "privileged", PRIVILEGED, -0.2),
+        ("unprivileged", "group", UNPRIVILEGED, 0.2),
+    ]
+    for side, name, colour, shift in sides:
+        shares = table[f"mean_{side}"].to_numpy()
+        bars = ax.bar(places + shift, shares, 0.38, color=colour, label=table[name].iloc[0])
+        ax.bar_label(bars, ["" if np.isnan(v) else f"{v:.0%}" for v in shares], padding=2)
+    notes = [
+        "too few to tell" if np.isnan(gap) else f"gap {gap:+.2f}\n({low:+.2f} to {high:+.2f})"
+        for gap, low, high in table[["gap", "low", "high"]].to_numpy()
+    ]
+    names = [f"{a}\n{b.replace('-', '−')}" for a, b in zip(table["label"], notes, strict=True)]
+    ax.set_xticks(places, names)
+    ax.set(ylabel="Share accepted", ylim=(0, 1.08), xlim=(-0.6, len(table) - 0.4))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda v, _: f"{v:.0%}"))
+    ax.grid(axis="x", visible=False)
+    return ax
+
+
+def reversal(table: pd.DataFrame) -> Figure:
+    """The book's lead figure: `acceptance` in a panel for each ``model`` of the table."""
+    models = table.groupby("model", sort=False)
+    figure, axes = panels(len(models), sharey=True, height=3.9)
+    for ax, (model, rows) in zip(axes, models, strict=True):
+        acceptance(rows, ax).set_title(str(model))
+        ax.label_outer()
+    axes[0].legend(loc="upper left", ncols=2)
+    return figure
