@@ -12,9 +12,10 @@ from fairnb.data.quantities import as_quantity
 
 _CODE_NAME = re.compile(r"(^|[\W_])(zip|zipcode|postcode|code)$")
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|no|nr|number|key|ssn|phone)\.?$|^id[\W_])|[a-z]I[Dd]$")
+_MONTHS = "january february march april may june july august september october november december"
 _DATE = (
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}\b|\d{4}[-/.]\d[-/.]\d\b|\d{4}[-/.]\d\d[-/.]\d\b"
-    r"|(\d{1,2}[-. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-. ]+\d{1,4}"
+    rf"|(\d{{1,2}}[-. ]+)?({'|'.join(f'{m[:3]}({m[3:]})?' for m in _MONTHS.split())})[-. ]+\d"
 )
 
 

@@ -12,11 +12,11 @@ from typing import Any
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
-import charset_normalizer
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
+from bs4 import UnicodeDammit
 
 from fairnb.data.columns import as_category, as_feature, as_text
 from fairnb.data.encoding import TableEncoder, TextEncoder, is_text
@@ -26,7 +26,6 @@ from fairnb.data.quantities import as_quantity, decimal_marks
 MAX_ROWS, MAX_COLUMNS, MAX_BYTES = 20_000_000, 2_000, 4_000_000_000
 _HEAD_ROWS = 50
 _TOTALS = {"total", "totals", "total:", "grand total", "sum"}
-_DECODING: dict[str, Any] = {"cp_isolation": ["utf_8", "utf_16", "cp1252"], "threshold": 10}
 
 
 @dataclass
@@ -158,12 +157,12 @@ def _delimited(path: Path) -> Cells:
     with pa.input_stream(path) as stream:  # unpacks .gz
         content = stream.read()
     _check_size(content.count(b"\n") - 1, 0)
-    text = str(charset_normalizer.from_bytes(content, **_DECODING).best() or "")
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
     del content
     if not text or text.isspace():
-        raise ValueError(f"{path.name} is empty, or in an unknown encoding. Save it as CSV UTF-8.")
+        raise ValueError(f"{path.name} is empty.")
     if "\0" in text:
-        raise ValueError(f"{path.name} holds NUL characters, so it is not plain text.")
+        raise ValueError(f"{path.name} holds NUL characters. Save it as CSV UTF-8.")
     lines = io.StringIO(text[:2_000_000], newline="").readlines()
     delimiter = max("\t;|,", key=lambda delimiter: _regular_rows(lines, delimiter))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

@@ -101,6 +101,10 @@ def test_decimal_settles_an_ambiguous_file(write):
     assert [load_dataset(path, **ROLES, decimal=d).X["pay"][0] for d in ".,"] == [1.2, 1200]
 
 
+def test_symbols_in_utf_8_are_not_taken_for_windows_text(write):
+    assert read_table(write("a;b\n" + "1;≤50K\n" * 30))["b"][0] == "≤50K"
+
+
 def test_a_missing_file(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"loan\.csv"):
         load_dataset(tmp_path / "loan.csv", **ROLES)

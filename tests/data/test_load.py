@@ -129,6 +129,11 @@ def test_kinds():
     )
 
 
+@pytest.mark.parametrize("values", [["Market 1", "Junior 2"], ["18-25", "26-35"], ["May", "June"]])
+def test_what_only_resembles_dates_is_kept(values):
+    assert "band" in load({"band": [*values, *values, values[0]]}).X
+
+
 def test_too_many_categories():
     rows = np.arange(4 * (MAX_CATEGORIES + 1))
     table = pd.DataFrame({"town": [f"t{row // 4}" for row in rows], "s": rows % 3, "y": rows % 2})
