@@ -1,14 +1,13 @@
 """Finding a benchmark's file: in FAIRNB_DATA, then in the user's cache, then at its source."""
 
 import os
+import warnings
 import zipfile
 import zlib
 from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
-
-import pooch
 
 TIMEOUT_SECONDS = 10
 
@@ -26,10 +25,13 @@ class Source:
 
     def locate(self) -> Path:
         """Return the path of the file or its copy, downloading only if there is neither."""
-        cache, own = Path(pooch.os_cache("fairnb")), os.environ.get("FAIRNB_DATA")
+        own = os.environ.get("FAIRNB_DATA")
         for name in (self.filename, self.copy) if own else ():
             if (path := Path(own or "").expanduser() / name).is_file():
                 return path
+        with warnings.catch_warnings(action="ignore"):  # in Jupyter it asks for ipywidgets
+            import pooch
+        cache = Path(pooch.os_cache("fairnb"))
         try:
             # pooch serves the cache, and gives a download its name only once it has passed.
             return Path(
@@ -52,7 +54,9 @@ class Source:
             frame = fetch_openml(data_id=self.openml_id, as_frame=True, cache=False).frame
             frame.to_csv(output, index=False)
         else:
-            pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)(url, output, None)
+            from pooch import HTTPDownloader
+
+            HTTPDownloader(timeout=TIMEOUT_SECONDS)(url, output, None)
         if self.filename.endswith(".zip"):
             with zipfile.ZipFile(output) as archive:
                 if archive.testzip():
