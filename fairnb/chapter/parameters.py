@@ -3,6 +3,7 @@
 import ast
 import difflib
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -70,12 +71,19 @@ def _folder(value: Any) -> Path | None:
     return folder if value != "" else None
 
 
+def _data_file(value: Any) -> str:
+    for path in (Path(str(value)), Path(os.environ.get("FAIRNB_DATA", ""), str(value))):
+        if path.expanduser().is_file():
+            return str(path)
+    raise ValueError("there is no such file here, or in the folder that FAIRNB_DATA names")
+
+
 READERS: dict[str, Reader] = {
     "sensitive": _name_or_names,
     "label": str,
     "score": str,
     "text": str,
-    "vectors": str,
+    "vectors": _data_file,
     "drop": _names,
     "features": _names,
     "keep_sensitive": _flag,
