@@ -3,10 +3,11 @@
 from fairnb import attributions, losses, methods, metrics, models
 from fairnb.copying import copy_chapters
 from fairnb.data import Dataset, load_dataset
-from fairnb.estimators import Auditor, FairClassifier, Teacher
+from fairnb.estimators import AlphaThresholder, Auditor, FairClassifier, Teacher
 from fairnb.experiments import sweep
 
 __all__ = [
+    "AlphaThresholder",
     "Auditor",
     "Dataset",
     "FairClassifier",

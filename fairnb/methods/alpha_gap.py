@@ -24,14 +24,14 @@ class AlphaGap(Method):
         The penalty's weight, λ.
     sharpness : float
         The gap is that of sigmoid(sharpness × log-odds). At 1 this is the score, whose gap can
-        close while the decisions' stays open. A larger value, such as 8, is nearer the decision.
+        close while the decisions' stays open. A larger value, such as 3, is nearer the decision.
     relative : bool
         Form the α-groups from leakage relative to the base rate.
 
     Examples
     --------
-    >>> AlphaGap(strength=1, sharpness=8)
-    AlphaGap(sharpness=8, strength=1)
+    >>> AlphaGap(strength=1, sharpness=3)
+    AlphaGap(sharpness=3, strength=1)
     """
 
     label = "AlphaGap"

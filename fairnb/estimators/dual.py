@@ -1,0 +1,88 @@
+"""The most accurate decisions under a limit on the mean α-gap, from the problem's convex dual."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from fairnb.metrics import ALPHAS
+
+
+def solve_thresholds(
+    eta: np.ndarray,
+    s_hat: np.ndarray,
+    shell: np.ndarray,
+    max_mean_gap: float,
+    *,
+    min_count: int = 30,
+    width: float = 0.001,
+) -> tuple[np.ndarray, float]:
+    """Return the thresholds on P(y | x) that are most accurate under the limit.
+
+    Each α-gap g_k is linear in the decisions. Pricing it at ν_k, the best decision accepts where η
+    exceeds τ = 1/2 + mean_k ν_k ∂g_k, which is affine in ŝ on each shell. The prices minimise
+    mean (η − τ)₊ + max_mean_gap · λ subject to |ν_k| ≤ λ. Each step is linear in the rows.
+
+    Parameters
+    ----------
+    eta, s_hat : ndarray of shape (n,)
+        P(y = 1 | x) and the probability of one group, which also stands in for the groups.
+    shell : ndarray of shape (n,)
+        From `fairnb.metrics.shell_index`, on the default grid.
+    max_mean_gap : float
+        The limit.
+    min_count : int
+        An α is left out of the mean if fewer people of either group are expected in it.
+    width : float
+        The width of the softplus that stands in for (·)₊.
+
+    Returns
+    -------
+    thresholds : ndarray of shape (2, shells)
+        Accept where ``eta > thresholds[0, shell] + thresholds[1, shell] * s_hat``.
+    mean_gap : float
+        The mean α-gap of those decisions. Ties can push it over the limit.
+    """
+    shells, n = len(ALPHAS), len(eta)
+
+    def group_sums(weights: np.ndarray, s: np.ndarray, where: np.ndarray) -> np.ndarray:
+        by_shell = [np.bincount(where, weights * member, shells) for member in (s, 1 - s)]
+        return np.cumsum(by_shell, axis=1)
+
+    people = group_sums(np.ones(n), s_hat, shell)
+    defined = people.min(axis=0) >= max(min_count, 1)
+    if not defined.any():
+        raise ValueError(
+            f"The smaller group has about {people[:, -1].min():.0f} people: too few to limit a gap "
+            f"(min_count={min_count})."
+        )
+    k, people = defined.sum(), people[:, defined]
+    holds = np.arange(shells)[:, None] <= np.flatnonzero(defined)  # shell j is in group k
+    first, second = holds * n / (k * people[:, None, :])
+    basis = np.stack([-second, first + second])  # thresholds per unit of price: (2, shells, k)
+    offset = np.array([[0.5], [0.0]])
+
+    def gaps(accepted: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        rates = group_sums(accepted, s_hat[rows], shell[rows])[:, defined] / people
+        return rates[0] - rates[1]
+
+    def margins(thresholds: np.ndarray) -> np.ndarray:
+        return eta - thresholds[0].take(shell) - thresholds[1].take(shell) * s_hat
+
+    def dual(x: np.ndarray) -> tuple[float, np.ndarray]:
+        z = margins(offset + basis @ x[:k]) / width
+        rows = np.flatnonzero(z > -30)  # The others add nothing, to within rounding.
+        value = width * np.logaddexp(0, z[rows]).sum() / n + max_mean_gap * x[k]
+        return value, np.append(-gaps(expit(z[rows]), rows) / k, max_mean_gap)
+
+    bounded = np.column_stack([np.vstack([np.eye(k), -np.eye(k)]), np.ones(2 * k)])  # λ ± ν ≥ 0
+    solution = minimize(
+        dual,
+        np.zeros(k + 1),
+        jac=True,
+        method="SLSQP",
+        constraints={"type": "ineq", "fun": lambda x: bounded @ x, "jac": lambda x: bounded},
+        options={"maxiter": 1000, "ftol": 1e-10},
+    )
+    thresholds = offset + basis @ solution.x[:k]
+    accepted = np.flatnonzero(margins(thresholds) > 0)
+    return thresholds, float(np.abs(gaps(np.ones(len(accepted)), accepted)).mean())
