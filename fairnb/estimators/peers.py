@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from fairnb.data.encoding import as_frame
 from fairnb.estimators.classifier import _read_labels
 from fairnb.estimators.teacher import boosted_trees
 from fairnb.estimators.trainer import seed_from
@@ -173,7 +174,7 @@ class Reduction(_Peer):
         X, base, self.encoder_ = _safe_indexing(X, known), self._base(), None
         if isinstance(base, Pipeline) and len(base) > 1:  # Encode once, not in every refit.
             self.encoder_, base = base[:-1], base[-1]
-            X = self.encoder_.fit_transform(X, labels[known])
+            X = as_frame(self.encoder_.fit_transform(X, labels[known]))
         parity = DemographicParity(difference_bound=self.difference_bound)
         self.reduction_ = ExponentiatedGradient(_Oracle(base, self.seed_), parity)
         self.reduction_.fit(X, labels[known], sensitive_features=codes[known])
@@ -191,7 +192,7 @@ class Reduction(_Peer):
     def predict(self, X: Any) -> np.ndarray:
         """Return (n,) labels."""
         check_is_fitted(self)
-        X = X if self.encoder_ is None else self.encoder_.transform(X)
+        X = X if self.encoder_ is None else as_frame(self.encoder_.transform(X))
         return self.classes_[self.reduction_.predict(X, random_state=self.seed_)]
 
 

@@ -63,8 +63,8 @@ class AlphaThresholder(ClassifierMixin, BaseEstimator):
         The intercept, and the slope in ŝ, on each shell.
     mean_gap_ : float
         The mean α-gap reached on the training rows.
-    solve_seconds_ : float
-        The time spent finding the thresholds.
+    fit_seconds_, solve_seconds_ : float
+        The time spent fitting the models, and then finding the thresholds.
 
     Examples
     --------
@@ -114,12 +114,14 @@ class AlphaThresholder(ClassifierMixin, BaseEstimator):
             if key not in shared:
                 shared[key] = model._cross_fit(X, y, sensitive_features)
             fitted, eta, s_hat = shared[key]
-            vars(model).update(fitted | model._solve(eta, s_hat, fitted["base_rate_"]))
+            for name, value in (fitted | model._solve(eta, s_hat, fitted["base_rate_"])).items():
+                setattr(model, name, value)
 
     def _cross_fit(
         self, X: Any, y: Any, sensitive_features: Any
     ) -> tuple[dict[str, Any], np.ndarray, np.ndarray]:
         """Return the fitted attributes, and each row's out-of-fold P(y | x) and ŝ."""
+        start = time.perf_counter()
         classes, labels = _read_labels(y, X)
         codes, groups = read_groups(sensitive_features, like=X)
         check_aligned(sensitive_features, y, "sensitive_features")
@@ -162,6 +164,7 @@ class AlphaThresholder(ClassifierMixin, BaseEstimator):
             "estimator_": estimator,
             "teacher_": teacher,
             "calibrator_": calibrator,
+            "fit_seconds_": time.perf_counter() - start,
         }
         return fitted, eta, calibrator.predict_proba(clues)[:, 1]
 
