@@ -199,18 +199,19 @@ def acceptance(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ]
     names = [f"{a}\n{b.replace('-', '−')}" for a, b in zip(table["label"], notes, strict=True)]
     ax.set_xticks(places, names)
-    ax.set(ylabel="Share accepted", ylim=(0, 1.08), xlim=(-0.6, len(table) - 0.4))
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda v, _: f"{v:.0%}"))
+    ax.set(ylabel="Share accepted", xlim=(-0.6, len(table) - 0.4))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda v, _: f"{v * 100:g}%"))
     ax.grid(axis="x", visible=False)
+    ax.margins(y=0.12)
     return ax
 
 
 def reversal(table: pd.DataFrame) -> Figure:
     """The book's lead figure: `acceptance` in a panel for each ``model`` of the table."""
     models = table.groupby("model", sort=False)
-    figure, axes = panels(len(models), sharey=True, height=3.9)
+    figure, axes = panels(len(models), sharey=True, height=4.1)
     for ax, (model, rows) in zip(axes, models, strict=True):
         acceptance(rows, ax).set_title(str(model))
         ax.label_outer()
-    axes[0].legend(loc="upper left", ncols=2)
+    legend_below(figure)
     return figure

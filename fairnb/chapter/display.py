@@ -1,7 +1,6 @@
 """Outputs that read the same on the site and in JupyterLab, and need no kernel afterwards."""
 
 import base64
-import inspect
 import io
 import re
 from collections.abc import Iterable
@@ -20,7 +19,8 @@ NO_MATHS = "tex2jax_ignore mathjax_ignore"
 
 def say(text: str) -> None:
     """Show computed Markdown. Pass anything that came from a reader's file through `literal`."""
-    display(Markdown(inspect.cleandoc(text)))
+    # Lines lose their indentation, which Markdown would take for a block of code.
+    display(Markdown("\n".join(line.strip() for line in text.strip().splitlines())))
 
 
 def literal(value: object) -> str:

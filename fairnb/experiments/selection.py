@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairnb.experiments.sweeps import MEASURES, HeldOut
+from fairnb.experiments.sweeps import MEASURES, SPLITS, HeldOut
 from fairnb.metrics import alpha_profile
 
 
@@ -79,6 +79,40 @@ def front(results: pd.DataFrame, gap: str = "alpha_gap_scores", points: int = 12
         )
         fronts.append(average(chosen, [*_contestants(rows), "limit"]))
     return pd.concat(fronts[1:] or fronts, ignore_index=True)
+
+
+def buy(results: pd.DataFrame, gap: str, budget: float) -> pd.DataFrame:
+    """Read each method's front, seed by seed, at the same price in accuracy.
+
+    The price is `budget` times what the plain model's validation accuracy has over giving everyone
+    the same answer. The two settings on either side of it, found on validation rows, are blended
+    linearly, so a coarse grid does not decide the comparison. Every front starts at the plain
+    model, which `results` must hold, and a front that ends sooner gives its last setting.
+
+    Returns
+    -------
+    DataFrame
+        The blended test measures, with a row for each method and seed where the gap is defined.
+    """
+    keys, rows = [*_contestants(results), "seed"], []
+    splits = results.set_index(["split", "attribute", "seed", "setting"]).sort_index()
+    for names, own in results[results["split"] == "validation"].groupby(keys, sort=False):
+        label = dict(zip(keys, names, strict=True))
+        validation, test = (splits.loc[s, label["attribute"], label["seed"]] for s in SPLITS)
+        plain = validation[validation["method"] == "Plain"].iloc[:1]
+        if plain.empty:
+            raise ValueError("The budget is measured from the plain model: add None to the sweep.")
+        lead = plain["accuracy"].item() - plain["constant_accuracy"].item()
+        price = plain["accuracy"].item() - budget * max(lead, 0)
+        tried = validation.loc[[*plain.index, *own["setting"]]].dropna(subset=[gap])
+        tried = tried.sort_values(gap, key=abs, kind="stable")
+        best = tried["accuracy"][
+            tried["accuracy"] > tried["accuracy"].cummax().shift(fill_value=-1)
+        ]
+        if len(best):
+            blend = {m: np.interp(price, best, test.loc[best.index, m]) for m in MEASURES}
+            rows.append(label | blend)
+    return pd.DataFrame(rows, columns=[*keys, *MEASURES])
 
 
 def mean_profile(

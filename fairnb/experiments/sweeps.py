@@ -33,7 +33,9 @@ MEASURES = (
     "score_gap",
     "alpha_gap_scores",
     "alpha_gap_decisions",
+    "constant_accuracy",
 )
+SPLITS = ("validation", "test")
 Case = Callable[[Dataset, int], Dataset]
 
 
@@ -111,7 +113,8 @@ def sweep(  # type: ignore[misc]
         A row for each ``setting`` (a number that runs on through the cases), ``seed``, ``split``
         and ``attribute``. It has the ``method`` and its parameters, accuracy, auc, the share
         accepted, `group_metrics`, the signed ``score_gap``, the mean α-gaps ``alpha_gap_scores``
-        and ``alpha_gap_decisions``, and the ``error`` of a setting that failed.
+        and ``alpha_gap_decisions``, the ``constant_accuracy`` of giving everyone the same answer,
+        and the ``error`` of a setting that failed.
 
     Examples
     --------
@@ -148,7 +151,7 @@ def sweep(  # type: ignore[misc]
                 fitted += _fit(settings, prepare(train, seed), template, seed)
                 bar.update(len(settings))
             errors = {i: f"{type(m).__name__}: {m}" for i, m in enumerate(fitted) if _failed(m)}
-            for split, part in zip(("validation", "test"), parts, strict=True):
+            for split, part in zip(SPLITS, parts, strict=True):
                 models = {i: model for i, model in enumerate(fitted) if i not in errors}
                 leakage = {name: judges[name].leakage(part.X) for name in judges}
                 scores, decisions = _predict(models, part)
@@ -248,10 +251,10 @@ def _measure(
 ) -> dict[int, dict[str, float]]:
     groups = {"sensitive_features": part.s, "privileged": part.privileged}
     alpha_groups = {**groups, "leakage": leakage, "relative": relative}
-    found = {}
+    found, share = {}, np.mean(part.y)
     for i, decided in decisions.items():
         found[i] = row = metrics.group_metrics(part.y, decided, **groups).to_dict()
-        row["accepted"] = decided.mean()
+        row["accepted"], row["constant_accuracy"] = decided.mean(), max(share, 1 - share)
         row["alpha_gap_decisions"] = metrics.expected_alpha_dp(decided, **alpha_groups)
         if i in scores:
             row["auc"] = roc_auc_score(part.y, scores[i])
