@@ -66,6 +66,15 @@ def test_kdd_codes_are_categories_and_nothing_is_missing():
     assert described["missing"].sum() == 0
 
 
+def test_the_datasets_page_quotes_true_shares(request):
+    page = (request.config.rootpath / "book" / "datasets.md").read_text(encoding="utf-8")
+    adult, kdd = load_dataset("adult", keep_sensitive=True).X, load_dataset("kdd").X
+    men, white = adult["sex"].eq("Male").mean(), adult["race"].eq("White").mean()
+    assert f"{men:.0%} are men and {white:.0%} are White" in page
+    assert f"Wife in {adult['relationship'].isin(['Husband', 'Wife']).mean():.0%} of rows" in page
+    assert f"{kdd.duplicated().mean():.0%} of rows" in page
+
+
 def test_synthetic_is_the_generators_output():
     data, made = load_dataset("synthetic"), make_synthetic()
     pd.testing.assert_frame_equal(data.X, made.X)
