@@ -60,7 +60,10 @@ def integrated_gradients(
     """
     if not x.is_floating_point():
         raise TypeError(f"x holds {x.dtype}. Pass floats: for text, embeddings and not word ids.")
-    columns = torch.as_tensor(target, device=x.device).long().reshape(-1)
+    columns = torch.as_tensor(target, device=x.device).reshape(-1)
+    if columns.is_floating_point() and columns.frac().any():
+        raise ValueError("target must hold whole numbers: output columns, not scores.")
+    columns = columns.long()
     if len(columns) not in (1, len(x)):
         raise ValueError(f"target has {len(columns)} entries for {len(x)} rows.")
     differentiable = torch.is_grad_enabled()

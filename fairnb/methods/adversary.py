@@ -6,9 +6,9 @@ from torch import Tensor, nn
 from fairnb.methods.base import KnownRows, Method, TrainingRows, total
 from fairnb.training import Batch, Penalty
 
-# The adversary shares the student's optimiser. Scaling its weights lets it learn this much faster,
-# and an adversary that lags behind the student is no test of it.
-PACE = 10.0
+# The adversary shares the student's optimiser. Scaling its weights lets it learn this much faster.
+# One that lags behind chases the student in circles, and the gap swings from sign to sign.
+PACE = 100.0
 
 
 class AdverLearn(Method):

@@ -42,7 +42,8 @@ class TextCNN(BaseEstimator):
 
     def build(self, width: int, classes: int, members: int, rng: torch.Generator) -> "TextStack":
         """Return untrained copies for a vocabulary of `width` words."""
-        if min(*self.kernels, self.filters, self.dimensions) < 1 or not 0 <= self.dropout < 1:
+        smallest = min(min(self.kernels, default=0), self.filters, self.dimensions)
+        if smallest < 1 or not 0 <= self.dropout < 1:
             raise ValueError(f"Sizes must be at least 1, and dropout in [0, 1): {self!r}.")
         return TextStack(self, width, classes, members, rng)
 
