@@ -8,3 +8,9 @@
   name: slice
   fixed: {dataset: adult, sensitive: sex, seeds: 1, epochs: 3, max_rows: 10000}
   check: 0.02
+- chapter: 05_stfs
+  cross: {dataset: [adult, kdd, acs_income], sensitive: [sex, race]}
+  fixed: {seeds: 5}
+- chapter: 06_limited_attributes
+  cross: {dataset: [adult, kdd]}
+  fixed: {sensitive: sex, seeds: 5}

@@ -27,6 +27,9 @@ KERNEL_ENVIRONMENT = {
     "MKL_NUM_THREADS": "1",
     "TQDM_DISABLE": "1",
 }
+# On a busy machine the clock overstates what a run costs.
+REPORT_CPU_TIME = """import pathlib, time
+pathlib.Path("cpu_seconds").write_text(str(time.process_time()))"""
 RECORDED_PACKAGES = ("fairnb", "torch", "numpy", "pandas", "scipy", "scikit-learn", "papermill")
 
 
@@ -92,19 +95,22 @@ def collect_tables(name: str, notebook_json: bytes, parameters: dict[str, Any]) 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         notebook = folder / "chapter.ipynb"
-        notebook.write_bytes(notebook_json)
+        timed = nbformat.reads(notebook_json.decode(), as_version=4)
+        timed.cells.append(nbformat.v4.new_code_cell(REPORT_CPU_TIME))
+        nbformat.write(timed, notebook)
         start = time.perf_counter()
         try:
             execute(notebook, folder / "run.ipynb", parameters | {"output_dir": "out"}, cwd=folder)
         except NotebookError as error:
             return Outcome(name, error=str(error))
-        seconds = round(time.perf_counter() - start, 1)
+        times = {"seconds": round(time.perf_counter() - start, 1)}
+        times["cpu_seconds"] = round(float((folder / "cpu_seconds").read_text()), 1)
         tables = {path.name: path.read_bytes() for path in sorted(folder.glob("out/*.csv"))}
     if not tables:
         return Outcome(name, error="The chapter wrote no CSV file to its output_dir.")
     versions = {package: metadata.version(package) for package in RECORDED_PACKAGES}
     versions["python"] = platform.python_version()
-    return Outcome(name, tables, {"versions": versions, "hardware": hardware(), "seconds": seconds})
+    return Outcome(name, tables, {"versions": versions, "hardware": hardware(), **times})
 
 
 def hardware() -> dict[str, Any]:
