@@ -2,22 +2,26 @@ format: jb-book
 root: book/index
 parts:
   - caption: Gaps that averages hide
+    numbered: 1
     chapters:
       - file: book/01_leakage
       - file: book/02_hidden_gaps
       - file: book/03_alpha_parity
   - caption: Training against leakage
+    numbered: 1
     chapters:
       - file: book/04_hsic
       - file: book/05_stfs
       - file: book/06_limited_attributes
   - caption: Training against attributions
+    numbered: 1
     chapters:
       - file: book/07_integrated_gradients
       - file: book/08_defi
       - file: book/09_defi_text
       - file: book/10_several_attributes
   - caption: In practice
+    numbered: 1
     chapters:
       - file: book/11_best_tradeoff
       - file: book/12_audit

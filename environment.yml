@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python=3.11
   - pytorch-cpu # with an NVIDIA GPU, write pytorch-gpu
+  - beautifulsoup4
   - ipykernel
   - joblib
   - jupyterlab

@@ -73,4 +73,9 @@ def test_the_package_depends_on_exactly_what_it_imports():
     distributions = packages_distributions()
     imported = {distributions[name][0] for name in names - {*sys.stdlib_module_names, "fairnb"}}
     used_through_pandas = {"openpyxl", "pyarrow"}
-    assert declared == {name.lower() for name in imported} | used_through_pandas
+    assert declared == {name.lower() for name in imported} - {"ipython"} | used_through_pandas
+
+
+def test_only_the_chapter_helpers_need_ipython():
+    users = {module for module in FILES for name in imports(module) if name.startswith("IPython")}
+    assert {module.split(".")[1] for module in users} == {"chapter"}

@@ -26,7 +26,8 @@ print(json.dumps({"file": fairnb.__file__, "accuracy": model.score(test.X, test.
 IMPORT_ALL = """
 import importlib, pkgutil, fairnb
 for module in pkgutil.walk_packages(fairnb.__path__, "fairnb."):
-    importlib.import_module(module.name)
+    if not module.name.startswith("fairnb.chapter"):  # that needs the chapters extra
+        importlib.import_module(module.name)
 """
 
 
