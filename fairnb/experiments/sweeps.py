@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn.base import clone
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.utils.validation import has_fit_parameter
 from tqdm import tqdm
 
@@ -78,6 +78,7 @@ def sweep(  # type: ignore[misc]
     auditor: Auditor | None = None,
     relative: bool = False,
     cases: Mapping[str, Case] | None = None,
+    learning_rates: Sequence[float] = (),
     keep_scores: bool = False,
     progress: bool = True,
     **options: Any,
@@ -100,6 +101,9 @@ def sweep(  # type: ignore[misc]
     cases : dict, optional
         Named functions ``(training rows, seed) -> training rows``, for instance to hide groups.
         Every setting is trained in every case. The auditor and the held-out rows are untouched.
+    learning_rates : list of float, optional
+        Each seed trains all its networks at the rate that gives a plain one the lowest validation
+        loss (in the first case), and reports it in a ``learning_rate`` column.
     keep_scores : bool
         Also return a `HeldOut` for each ``(seed, split)``.
     progress : bool
@@ -147,8 +151,11 @@ def sweep(  # type: ignore[misc]
             judge = clone(auditor or Auditor()).set_params(random_state=seed)
             judges = {a: clone(judge).fit(train.X, train.attribute(a).s) for a in data.attributes}
             fitted: list[Any] = []
+            rate: dict[str, float] = {}
             for prepare in plans.values():
-                fitted += _fit(settings, prepare(train, seed), template, seed)
+                rows = prepare(train, seed)
+                rate = rate or _best_rate(learning_rates, template, rows, parts[0], seed)
+                fitted += _fit(settings, rows, template, seed, rate)
                 bar.update(len(settings))
             errors = {i: f"{type(m).__name__}: {m}" for i, m in enumerate(fitted) if _failed(m)}
             for split, part in zip(SPLITS, parts, strict=True):
@@ -159,7 +166,7 @@ def sweep(  # type: ignore[misc]
                     measured = _measure(
                         part.attribute(name), leakage[name], scores, decisions, relative
                     )
-                    where = {"seed": seed, "split": split, "attribute": name}
+                    where = {**rate, "seed": seed, "split": split, "attribute": name}
                     records += [
                         {
                             "setting": i,
@@ -195,19 +202,36 @@ def _describe(setting: Any) -> dict[str, Any]:
     return {"method": getattr(setting, "label", type(setting).__name__), **parameters}
 
 
-def _fit(settings: list[Any], train: Dataset, template: FairClassifier, seed: int) -> list[Any]:
+def _best_rate(
+    rates: Sequence[float], template: FairClassifier, train: Dataset, validation: Dataset, seed: int
+) -> dict[str, float]:
+    def loss(rate: float) -> float:
+        plain = clone(template).set_params(learning_rate=rate, random_state=seed)
+        return log_loss(validation.y, plain.fit(train.X, train.y).predict_proba(validation.X))
+
+    if not len(rates):
+        return {}
+    return {"learning_rate": min(rates, key=loss) if len(rates) > 1 else rates[0]}
+
+
+def _fit(
+    settings: list[Any], train: Dataset, template: FairClassifier, seed: int, rate: dict[str, float]
+) -> list[Any]:
     """Return a fitted model, or an error, for each setting."""
     kinds = defaultdict(dict)  # type: dict[type, dict[int, Any]]
     for i, setting in enumerate(settings):
         kinds[Method if isinstance(setting, Method) else type(setting)][i] = clone(setting)
     fitted: dict[int, Any] = {}
     if methods := kinds.pop(Method, None):
-        student = clone(template).set_params(random_state=seed)
+        student = clone(template).set_params(random_state=seed, **rate)
         models = student.fit_each([*methods.values()], train.X, train.y, sensitive_features=train.s)
         fitted |= zip(methods, models, strict=True)
     for kind, models_of_kind in kinds.items():
         for model in models_of_kind.values():
             model.set_params(**{k: seed for k in model.get_params() if k.endswith("random_state")})
+            for part in (model, *model.get_params().values()):
+                if isinstance(part, FairClassifier):
+                    part.set_params(**rate)
         fitted |= models_of_kind
         if hasattr(kind, "fit_together"):
             try:
