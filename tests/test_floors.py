@@ -20,7 +20,7 @@ FLOORS = [
     ({"losses", "attributions", "models"}, {"pandas", *PLOTTING}),
     ({"methods", "training"}, {"pandas", *PLOTTING}),
     ({"estimators"}, {"pathlib", "pickle", *PLOTTING}),
-    ({"experiments", "audit", "saving"}, PLOTTING),
+    ({"experiments", "auditing", "saving"}, PLOTTING),
     ({"plots", "chapter", "copying"}, {"fairnb.training"}),
 ]
 FILES = {
