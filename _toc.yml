@@ -36,6 +36,7 @@ parts:
       - file: book/datasets
       - file: book/parameters
       - file: book/api
+      - file: book/model_files
       - file: book/references
       - file: book/lecturers
       - file: book/contributing

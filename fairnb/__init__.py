@@ -5,6 +5,7 @@ from fairnb.copying import copy_chapters
 from fairnb.data import Dataset, load_dataset
 from fairnb.estimators import AlphaThresholder, Auditor, FairClassifier, Teacher
 from fairnb.experiments import sweep
+from fairnb.saving import load_model, save_model
 
 __all__ = [
     "AlphaThresholder",
@@ -15,9 +16,11 @@ __all__ = [
     "attributions",
     "copy_chapters",
     "load_dataset",
+    "load_model",
     "losses",
     "methods",
     "metrics",
     "models",
+    "save_model",
     "sweep",
 ]
