@@ -146,14 +146,3 @@ def train(
 def predict(network: Stack, inputs: Inputs) -> Tensor:
     """Return (members, classes, rows) logits, computed a few rows at a time."""
     return torch.cat([network(chunk) for chunk in inputs.chunks()], dim=-1)
-
-
-def pick_device(device: str) -> torch.device:
-    """Resolve "auto" to CUDA or MPS where there is one, and refuse a device that is absent."""
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    if device == "auto":
-        return torch.device(next((name for name, there in present.items() if there), "cpu"))
-    kind = str(device).partition(":")[0]
-    if not {"cpu": True, "meta": True, **present}.get(kind):
-        raise ValueError(f"device {device!r} is not available here. Use 'auto' or 'cpu'.")
-    return torch.device(device)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from fairnb.training import pick_device
+from fairnb.devices import pick_device
 
 Reader = Callable[[Any], Any]
 

@@ -15,10 +15,11 @@ from torch import Tensor
 
 from fairnb.data.encoding import TableEncoder, TextEncoder, is_text
 from fairnb.data.vectors import read_vectors
+from fairnb.devices import pick_device
 from fairnb.methods.base import Attribute, Method, TrainingRows
 from fairnb.metrics.inputs import read_groups
 from fairnb.models import MLP, Inputs, Stack, TextCNN
-from fairnb.training import Penalty, Schedule, cross_entropy, generator, pick_device, predict, train
+from fairnb.training import Penalty, Schedule, cross_entropy, generator, predict, train
 
 MOST_MEMBERS = 48  # a larger stack falls out of the processor's cache and gains nothing
 MOST_HELD_OUT = 2_000
