@@ -28,6 +28,8 @@ METHODS = {
     "Explanation": (TEAL, ">"),
     "OptimPre": (ORANGE, "h"),
     "EOP": (WINE, "X"),
+    "ThresholdOptimizer": ("#AA4499", "d"),
+    "ExponentiatedGradient": ("#117733", "H"),
     "AlphaGap": (SKY, "p"),
     "AlphaThresholder": (BLACK, "*"),
 }

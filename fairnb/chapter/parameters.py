@@ -103,6 +103,7 @@ READERS: dict[str, Reader] = {
     "seeds": _number(1, whole=True),
     "epochs": _number(1, whole=True),
     "max_rows": _number(10, whole=True),
+    "comparison_rows": _number(10, whole=True),
     "device": _device,
     "output_dir": _folder,
 }
