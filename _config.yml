@@ -23,7 +23,7 @@ sphinx:
     - sphinx.ext.viewcode
     - sphinx-mathjax-offline
   local_extensions:
-    reference_pages: scripts
+    sphinx_hooks: scripts
   config:
     language: en
     nb_execution_raise_on_error: true

@@ -1,4 +1,4 @@
-"""A Sphinx extension for the pages that are generated: the parameters and the API."""
+"""What this book adds to Sphinx: the tables of parameters, and two finishing touches."""
 
 import html
 import re
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import papermill
+from docutils import nodes
 from sphinx.application import Sphinx
 
 MARKER = "<!-- each chapter's parameters -->"
@@ -43,8 +44,16 @@ def skip_routing(app: Sphinx, what: str, name: str, *_: Any) -> bool | None:
     return True if re.fullmatch(r"set_\w+_request", name) else None
 
 
+def label_solutions(app: Sphinx, page: nodes.document) -> None:
+    """Say what a folded solution is, so that nobody opens one by mistake."""
+    for cell in page.findall(nodes.container):
+        if "tag_solution" in cell["classes"]:
+            cell["prompt_show"] = cell["prompt_hide"] = "Solution"
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     app.setup_extension("sphinx.ext.autodoc")
     app.connect("source-read", fill_in_parameters)
     app.connect("autodoc-skip-member", skip_routing)
+    app.connect("doctree-read", label_solutions)
     return {"parallel_read_safe": True}
