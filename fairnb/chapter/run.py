@@ -30,6 +30,7 @@ def begin(namespace: dict[str, Any]) -> "Run":
     # Chapters say these things in their own words, beside the numbers that they concern.
     for category in (UndefinedGapWarning, UnknownGroupWarning, UnseenValueWarning):
         warnings.simplefilter("ignore", category)
+    warnings.filterwarnings("ignore", "IProgress not found")  # importing Captum asks for widgets
     request = getattr(get_ipython(), "parent_header", {})
     if not request.get("content", {}).get("allow_stdin", True):
         os.environ["TQDM_DISABLE"] = "1"  # nobody is watching, and a bar would stay in the page
