@@ -92,8 +92,8 @@ def decide(scores: pd.Series, threshold: float | None, lower_is_better: bool = F
     return accepted.astype(int)
 
 
-def _auc(members: Any, scores: Any) -> float:
-    enough = MIN_COUNT // 2 <= np.sum(members) <= len(members) - MIN_COUNT // 2
+def _auc(members: Any, scores: Any, fewest: int = MIN_COUNT // 2) -> float:
+    enough = fewest <= np.sum(members) <= len(members) - fewest
     return float(roc_auc_score(members, scores)) if enough else np.nan
 
 
@@ -112,7 +112,7 @@ def leakage_summary(leakage: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
     known, rows = groups.notna(), []
     for group, bins in calibration(leakage, groups).groupby("group", sort=False):
         members = groups[known] == group
-        auc = _auc(members, leakage.loc[known, group])
+        auc = _auc(members, leakage.loc[known, group], MIN_COUNT)
         error = np.average((bins["predicted"] - bins["observed"]).abs(), weights=bins["people"])
         rows.append((group, members.sum(), auc, np.nan if np.isnan(auc) else error))
     return pd.DataFrame(rows, columns=["group", "people", "auc", "calibration_error"])

@@ -1,0 +1,134 @@
+"""What the audit and mitigation chapters write for a reader's own file."""
+
+import hashlib
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fairnb
+from notebook_runner import NotebookError, execute
+
+pytestmark = pytest.mark.chapters
+
+BOOK = Path(__file__).parents[1] / "book"
+MARKUP, FORMULA, RARE = "<script>alert(1)</script>", "=1+1", "<i>Few</i>"
+AUDIT = {"sensitive": "sex,origin", "privileged": "M,North", "score": "credit", "simulations": 0}
+MITIGATE = {"sensitive": "sex", "label": "repaid", "favourable": "yes", "score": "credit"}
+MITIGATE |= {"epochs": 8, "strengths": "[1]"}
+
+
+def run(chapter, folder, parameters):
+    given = {"dataset": "customers.csv", "output_dir": "out"} | parameters
+    execute(BOOK / f"{chapter}.ipynb", folder / "run.ipynb", given, cwd=folder)
+    return folder / "out"
+
+
+def read_json(path):
+    return json.loads(path.read_text(encoding="utf-8"), parse_constant=pytest.fail)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture(scope="module")
+def customers():
+    rng, n = np.random.default_rng(0), 6000
+    male = rng.random(n) < 0.5
+    proxy, merit = rng.normal(2.0 * male), rng.normal(size=n)
+    table = {
+        "id": [f"CUSTOMER{i}" for i in range(n)],
+        MARKUP: proxy.round(2),
+        FORMULA: merit.round(2),
+        "sex": np.where(rng.random(n) < 0.5, np.where(male, "M", "F"), None),
+        "origin": np.append([RARE] * 5, rng.choice(["North", "South"], n - 5)),
+        "credit": np.round(600 + 20 * proxy + 40 * merit),
+        "repaid": np.where(0.3 * proxy + merit + rng.normal(0, 0.3, n) > 0.3, "yes", "no"),
+    }
+    return pd.DataFrame(table)
+
+
+@pytest.fixture(scope="module")
+def audited(customers, tmp_path_factory):
+    customers.to_csv((folder := tmp_path_factory.mktemp("audit")) / "customers.csv", index=False)
+    return run("12_audit", folder, AUDIT | {"threshold": 620, "drop": "repaid", "tolerance": 0.2})
+
+
+@pytest.fixture(scope="module")
+def mitigated(customers, tmp_path_factory):
+    customers.to_csv((folder := tmp_path_factory.mktemp("fairer")) / "customers.csv", index=False)
+    return run("13_mitigate", folder, MITIGATE | {"max_mean_gap": 0.15})
+
+
+def test_the_summary_has_the_verdict_and_gaps_worked_by_hand(audited, customers):
+    summary = read_json(audited / "summary.json")
+    assert (summary["format_version"], summary["verdict"], summary["rows"]) == (1, "gap", 6000)
+    shares = (customers.credit >= 620).groupby(customers.sex).mean()
+    gaps = {row["group"]: row["gap"] for row in summary["group_metrics"]}
+    assert gaps["F"] == pytest.approx(shares["F"] - shares["M"])
+    assert gaps[RARE] is None
+    verdicts = {row["group"]: row["verdict"] for row in summary["comparisons"]}
+    assert verdicts == {"F": "gap", RARE: "too_little_evidence", "South": "no_gap"}
+
+
+def test_the_report_opens_with_the_verdict_and_stands_alone(audited):
+    page = (audited / "report.html").read_text(encoding="utf-8")
+    assert page.index("There is a gap") < page.index("<h2>")
+    assert {link[:22] for link in re.findall(r'(?:src|href)="([^"]*)', page)} == {
+        "data:image/png;base64,"
+    }
+    text = re.sub(r'src="[^"]*"', "", page)
+    assert not re.search(r"<script|<pre|<code|import |simulat|\bnan\b", text)
+    assert "&lt;script&gt;alert(1)" in text
+    assert RARE not in text
+
+
+def test_no_output_holds_a_row_for_each_person_or_a_formula(audited, mitigated):
+    for folder in (audited, mitigated):
+        assert not re.search(rb"CUSTOMER\d", (folder.parent / "run.ipynb").read_bytes())
+        assert not [name for name, held in contents(folder).items() if b"CUSTOMER" in held]
+        assert max(len(pd.read_csv(path)) for path in folder.glob("*.csv")) <= 3 * 50
+    assert f"'{FORMULA}" in pd.read_csv(audited / "columns.csv")["column"].tolist()
+
+
+def test_a_failed_run_leaves_earlier_results_whole(audited, tmp_path):
+    folder = shutil.copytree(audited.parent, tmp_path / "again")
+    with pytest.raises(NotebookError, match="Set `threshold`"):
+        run("12_audit", folder, AUDIT)
+    assert contents(folder / "out") == contents(audited)
+
+
+def test_the_saved_model_is_the_one_chosen_and_tested(mitigated):
+    summary, path = read_json(mitigated / "model_summary.json"), mitigated / "model.fairnb"
+    tried = pd.read_csv(mitigated / "candidates.csv").query("gap <= 0.15")
+    assert summary["model"] == tried.model[tried.accuracy.idxmax()]
+    assert summary["sha256"] == hashlib.sha256(path.read_bytes()).hexdigest()
+
+    file, model = mitigated.parent / "customers.csv", fairnb.load_model(path)
+    *_, test = fairnb.load_dataset(file, sensitive="sex", label="repaid", favourable="yes").split(0)
+    decisions = pd.Series(model.predict(test.X), test.X.index)
+    (reported,) = (row for row in summary["test"] if row["model"] == "Chosen")
+    assert reported["accuracy"] == pytest.approx((decisions == test.y).mean())
+    assert reported["dp_gap"] == pytest.approx(-decisions.groupby(test.s).mean().diff().iloc[1])
+
+    card = (mitigated / "model_card.md").read_text(encoding="utf-8")
+    guesses = isinstance(model, fairnb.AlphaThresholder)
+    assert ("This model holds a teacher" in card) == summary["holds_teacher"] == guesses
+    assert card.count(MARKUP) == card.count(f"`{MARKUP}`") == 1
+
+
+def test_when_no_model_qualifies_an_older_one_is_set_aside(mitigated, tmp_path):
+    folder = shutil.copytree(mitigated.parent, tmp_path / "again")
+    out = run("13_mitigate", folder, MITIGATE | {"max_mean_gap": 0, "allow_teacher": "false"})
+    before, after = contents(mitigated), contents(out)
+    assert "model.fairnb" not in after
+    assert after["superseded.fairnb"] == before["model.fairnb"]
+    assert after["superseded_card.md"] == before["model_card.md"]
+    assert b"No model qualifies" in after["model_card.md"]
+    assert read_json(out / "model_summary.json")["qualified"] is False
+    assert b"AlphaThresholder" not in after["candidates.csv"]
