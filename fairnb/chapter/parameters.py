@@ -98,6 +98,8 @@ READERS: dict[str, Reader] = {
     "strengths": _numbers(0),
     "learning_rates": _numbers(1e-9),
     "known_shares": _numbers(1e-6, 1),
+    "planted_bias": _number(0, 1),
+    "task_words": _names,
     "teacher_weight": _number(0),
     "max_mean_gap": _number(0, 1),
     "seeds": _number(1, whole=True),
