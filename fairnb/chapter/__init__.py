@@ -3,7 +3,18 @@
 This part needs IPython, which comes with the ``chapters`` extra, so `import fairnb` leaves it out.
 """
 
-from fairnb.chapter.display import check, literal, number, say, show, slider, table
+from fairnb.chapter.display import check, literal, number, say, show, slider, spread_table, table
 from fairnb.chapter.run import Run, begin
 
-__all__ = ["Run", "begin", "check", "literal", "number", "say", "show", "slider", "table"]
+__all__ = [
+    "Run",
+    "begin",
+    "check",
+    "literal",
+    "number",
+    "say",
+    "show",
+    "slider",
+    "spread_table",
+    "table",
+]

@@ -13,6 +13,8 @@ import pandas as pd
 from IPython.display import HTML, Markdown, display
 from matplotlib.figure import Figure
 
+from fairnb.plots import LABELS
+
 DPI = 130
 NO_MATHS = "tex2jax_ignore mathjax_ignore"
 
@@ -63,6 +65,15 @@ def table_html(frame: pd.DataFrame, digits: int = 3) -> str:
 def table(frame: pd.DataFrame, digits: int = 3) -> None:
     """Show a table of results."""
     display(HTML(table_html(frame, digits)))
+
+
+def spread_table(means: pd.DataFrame, by: str | list[str], measures: list[str]) -> None:
+    """Show some measures from `average`, each as its mean ± its standard deviation over seeds."""
+    shown = means.set_index(by)
+    for name in measures:
+        pairs = zip(shown[name], shown[f"{name}_sd"], strict=True)
+        shown[name] = [number(mean) + f" ± {sd:.3f}" * pd.notna(sd) for mean, sd in pairs]
+    table(shown[measures].rename(columns=LABELS))
 
 
 def _png(figure: Figure, dpi: int = DPI) -> str:
