@@ -73,16 +73,21 @@ class TextStack(Stack):
 
     def _peaks(self, x: Tensor, members: slice) -> tuple[Tensor, Tensor]:
         """Each filter's largest response, (members, filters, rows), and the biases still to add."""
-        peaks, biases = [], []
+        # Narrow kernels are padded to the widest, so that all of them are one matrix product.
+        widest, (_, rows, words, dimensions) = max(self.kernels), x.shape
+        weights, biases = [], []
         for size, layer in zip(self.kernels, self.convolutions.children(), strict=True):
-            padded = functional.pad(x, (0, 0, 0, size - 1))
-            windows = torch.cat([padded[:, :, i : i + x.shape[2]] for i in range(size)], dim=-1)
-            responses = layer.get_parameter("weight")[members] @ windows.flatten(1, 2).mT
-            # The floor of 0 is the response to padding. With it, a short text scores the same
-            # whether or not a longer one in its batch made it padded.
-            peaks.append(responses.unflatten(-1, x.shape[1:3]).max(-1).values.relu())
+            padding = (0, (widest - size) * dimensions)
+            weights.append(functional.pad(layer.get_parameter("weight")[members], padding))
             biases.append(layer.get_parameter("bias")[members])
-        return torch.cat(peaks, dim=1), torch.cat(biases, dim=1)
+        places = torch.arange(rows * (words + widest), device=x.device).view(rows, -1)
+        places = places.unfold(1, widest, 1)[:, :words].flatten()
+        padded = functional.pad(x, (0, 0, 0, widest)).flatten(1, 2)
+        windows = padded.index_select(1, places).view(len(x), rows * words, -1)
+        responses = (windows @ torch.cat(weights, dim=1).mT).unflatten(1, (rows, words))
+        # The floor of 0 is the response to padding. With it, a short text scores the same
+        # whether or not a longer one in its batch made it padded.
+        return responses.max(2).values.relu().mT, torch.cat(biases, dim=1)
 
     def _finish(self, x: Tensor, members: slice, rng: torch.Generator | None) -> Tensor:
         peaks, biases = self._peaks(x, members)
@@ -115,8 +120,8 @@ class TextStack(Stack):
             x = self._embed(inputs, members).requires_grad_()
             peaks, biases = self._peaks(x, members)
             with torch.no_grad():
-                points = path_points(steps, x)
-                share = sum(torch.addcmul(biases, peaks, t).relu_().sign_() for t in points) / steps
+                switch = (-biases / peaks).contiguous()  # a filter is on beyond this point
+                share = 1 - torch.bucketize(switch, path_points(steps, x), right=True).to(x) / steps
             total = (self.head.contrast(members) * share * peaks).sum()
             (gradient,) = torch.autograd.grad(total, x, create_graph=differentiable)
         return torch.linalg.vector_norm(x * gradient, dim=-1)
