@@ -40,6 +40,21 @@ class Schedule:
         """The epochs asked for, or else enough for about `USUAL_STEPS` steps."""
         return self.epochs or min(math.ceil(USUAL_STEPS / self.batches(rows)), MOST_EPOCHS)
 
+    def plan(
+        self, rows: int, device: torch.device | str = "cpu"
+    ) -> Iterator[list[tuple[int, float, Tensor]]]:
+        """Yield each epoch's steps: their number, learning rate and rows."""
+        epochs, batches, size = self.epochs_for(rows), self.batches(rows), self.batch_size
+        order = generator(self.seed, 1)
+        for epoch in range(epochs):
+            shuffled = torch.randperm(rows, generator=order).to(device, non_blocking=True)
+            steps = []
+            for batch, step in enumerate(range(epoch * batches, (epoch + 1) * batches), 1):
+                decay = (1 + math.cos(math.pi * step / (epochs * batches))) / 2
+                # The last batch overlaps the one before: a few rows would give a wild gap.
+                steps.append((step, self.learning_rate * decay, shuffled[: batch * size][-size:]))
+            yield steps
+
 
 def generator(seed: int, stream: int, device: torch.device | str = "cpu") -> torch.Generator:
     """A private random stream, so that one use of chance never shifts another or the global one."""
@@ -106,20 +121,15 @@ def train(
     penalties : list of (slice, Penalty)
         Each penalty with the members that it applies to.
     """
-    device, rows = targets.device, len(targets)
     owned = [parameter for _, penalty in penalties for parameter in penalty.parameters()]
     adam = torch.optim.Adam([*network.parameters(), *owned], fused=not targets.is_meta)
-    order, dropout = generator(schedule.seed, 1), generator(schedule.seed, 2, device)
-    epochs, batches = schedule.epochs_for(rows), schedule.batches(rows)
+    dropout = generator(schedule.seed, 2, targets.device)
     running: Tensor | float = 0.0
     # Once it has freed a block this large, glibc keeps a step's buffers for the next step in
     # place of returning them to the system, which costs a wide stack a third of its time.
     torch.empty(30 * 2**20, dtype=torch.uint8)
-    for epoch in range(epochs):
-        shuffled = torch.randperm(rows, generator=order).to(device, non_blocking=True)
-        for step in range(epoch * batches, (epoch + 1) * batches):
-            # The last batch overlaps the one before: a few rows would give a wild gap.
-            chosen = shuffled[: (step % batches + 1) * schedule.batch_size][-schedule.batch_size :]
+    for epoch in schedule.plan(len(targets), targets.device):
+        for step, rate, chosen in epoch:
             x, y = inputs.take(chosen), targets[chosen]
             logits = network(x, rng=dropout)
             losses, odds, seen = cross_entropy(logits, y), log_odds(logits), []
@@ -130,8 +140,7 @@ def train(
             losses.sum().backward()
             for (_, penalty), batch in zip(penalties, seen, strict=True):
                 penalty.edit_gradients(batch)
-            decay = (1 + math.cos(math.pi * step / (epochs * batches))) / 2
-            adam.param_groups[0]["lr"] = schedule.learning_rate * decay
+            adam.param_groups[0]["lr"] = rate
             adam.step()
             running = running + losses.detach()
         finite = torch.as_tensor(running).isfinite()

@@ -4,6 +4,7 @@ This part needs IPython, which comes with the ``chapters`` extra, so `import fai
 """
 
 from fairnb.chapter.display import check, literal, number, say, show, slider, spread_table, table
+from fairnb.chapter.records import recorded
 from fairnb.chapter.run import Run, begin
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "check",
     "literal",
     "number",
+    "recorded",
     "say",
     "show",
     "slider",

@@ -89,6 +89,7 @@ READERS: dict[str, Reader] = {
     "keep_sensitive": _flag,
     "all_groups": _flag,
     "relative": _flag,
+    "full": _flag,
     "lower_is_better": _flag,
     "allow_teacher": _flag,
     "categorical": _names,

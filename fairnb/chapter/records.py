@@ -1,0 +1,43 @@
+"""Read the results that ``make replicate`` recorded."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairnb.copying import shipped_path
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Record:
+    """One recorded run. ``record["name"]`` is a table, and `about` is its run.json."""
+
+    folder: Path
+    about: dict[str, Any]
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        """Return one of the run's tables."""
+        return pd.read_csv(self.folder / f"{name}.csv")
+
+    def describe(self) -> str:
+        """Say in Markdown where the numbers come from, and how to make them again."""
+        machine, torch = self.about["hardware"], self.about["versions"]["torch"]
+        return (
+            f"Recorded at commit `{self.about['commit']}` with torch {torch}, on one core "
+            f'({machine["cpu"]}). `make replicate ARGS="--only {self.folder.name} --force"` remakes it.'
+        )
+
+
+def recorded(name: str) -> Record:
+    """Open the recorded run in the folder ``results/name``."""
+    folder = shipped_path("results") / name
+    if not (folder / "run.json").exists():
+        raise FileNotFoundError(f"The run {name!r} is not recorded. Run `make replicate`.")
+    about = json.loads((folder / "run.json").read_text(encoding="utf-8"))
+    if about["format_version"] > FORMAT_VERSION:
+        raise ValueError(f"The run {name!r} was recorded by a newer fairnb. Upgrade to read it.")
+    return Record(folder, about)

@@ -1,0 +1,59 @@
+import pytest
+
+from fairnb.chapter.parameters import read_parameters, refuse_unknown
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "expected"),
+    [
+        ("strengths", "[1, 3]", [1, 3]),
+        ("strengths", 3, [3]),
+        ("strengths", ["1e-3"], [0.001]),
+        ("drop", "id,zip", ["id", "zip"]),
+        ("drop", "['id', 'zip code']", ["id", "zip code"]),
+        ("drop", "id", ["id"]),
+        ("drop", 2019, ["2019"]),
+        ("keep_sensitive", "false", False),
+        ("keep_sensitive", "TRUE", True),
+        ("sensitive", "sex,race", ["sex", "race"]),
+        ("sensitive", "sex+race", "sex+race"),
+        ("max_rows", "1e4", 10_000),
+        ("epochs", None, None),
+    ],
+)
+def test_what_papermill_delivers_becomes_what_was_meant(name, given, expected):
+    assert read_parameters({name: given}) == {name: expected}
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [
+        ("seeds", 0),
+        ("seeds", 1.5),
+        ("seeds", "[1, 2]"),
+        ("seeds", True),
+        ("seeds", None),
+        ("strengths", "[]"),
+        ("strengths", "1,-1"),
+        ("max_mean_gap", 5),
+        ("threshold", "nan"),
+        ("keep_sensitive", "maybe"),
+        ("device", "abacus"),
+        ("output_dir", __file__),
+    ],
+)
+def test_a_bad_value_names_its_parameter(name, given):
+    with pytest.raises(ValueError, match=f"The parameter {name} "):
+        read_parameters({name: given})
+
+
+def test_privileged_groups_pair_with_their_attributes():
+    found = read_parameters({"sensitive": "sex,race", "privileged": "M,White"})
+    assert found["privileged"] == {"sex": "M", "race": "White"}
+
+
+def test_a_misspelt_parameter_is_refused_with_a_hint():
+    declared = ["", "seeds = 5  # a count\nepochs = None"]
+    refuse_unknown([*declared, "# Parameters\nseeds = 3\n", "x = 1"])
+    with pytest.raises(ValueError, match=r"no parameter 'seed'\. Did you mean 'seeds'"):
+        refuse_unknown([*declared, "# Parameters\nseed = 3\n"])

@@ -1,0 +1,58 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fairnb.data.encoding import OneHot, UnseenValueWarning
+
+TABLE = pd.DataFrame({"debt": [-1.0, 1.0, np.nan], "job": ["vet", "cook", "vet"]})
+
+
+def encode(new, train=TABLE):
+    return OneHot().fit(train).transform(new).toarray()
+
+
+def test_by_hand():
+    assert encode(TABLE).tolist() == [[-1, 0, 1, 0], [1, 0, 0, 1], [0, 1, 1, 0]]
+
+
+def test_a_blank_is_not_zero():
+    zero, blank = encode(pd.DataFrame({"debt": [0, None], "job": "vet"}))
+    assert (zero != blank).any()
+
+
+def test_order_spelling_and_extra_columns_change_nothing():
+    respelt = pd.DataFrame({"id": 7, "JOB ": [" VET", "Cook", "vet"], "debt": TABLE["debt"]})
+    assert (encode(respelt) == encode(TABLE)).all()
+
+
+def test_an_unseen_category_is_counted_and_says_nothing():
+    with pytest.warns(UnseenValueWarning, match="'job': 2"):
+        found = encode(TABLE.assign(job=["pilot", None, "vet"]))
+    assert found[:, 2:].tolist() == [[0, 0], [0, 0], [1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("new", "train", "cause"),
+    [
+        (TABLE[["debt"]], TABLE, r"missing: \['job'\]"),
+        (TABLE.assign(debt="lots"), TABLE, "'debt' held numbers"),
+        (TABLE.assign(debt=np.inf), TABLE, "'debt' has infinite"),
+        (TABLE, TABLE.assign(day=pd.Timestamp("2020")), "'day' holds datetime"),
+        (TABLE, pd.DataFrame({"id": map(str, range(6000)), "x": 1}), "'id' has 6,000"),
+    ],
+)
+def test_a_bad_column_is_named(new, train, cause):
+    with pytest.raises(ValueError, match=cause):
+        encode(new, train)
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from("abcd"), st.integers(-5, 5)), min_size=2, max_size=20))
+def test_inner_products_match_pandas_dummies(rows):
+    table = pd.DataFrame(rows, columns=["kind", "size"])
+    scaled = (table["size"] - table["size"].mean()) / (table["size"].std(ddof=0) or 1)
+    theirs = pd.get_dummies(table.assign(size=scaled)).to_numpy(float)
+    ours = encode(table, table)
+    np.testing.assert_allclose(ours @ ours.T, theirs @ theirs.T, atol=1e-5)

@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from fairnb.experiments import average, buy, choose, front
+from fairnb.experiments.sweeps import MEASURES
+
+# Test rows flatter setting 3, which validation rows reject.
+RESULTS = pd.DataFrame(
+    [
+        (0, "Plain", "validation", 0.9, -0.20),
+        (1, "M", "validation", 0.85, -0.10),
+        (2, "M", "validation", 0.75, 0.02),
+        (3, "M", "validation", 0.70, -0.15),
+        (4, "M", "validation", 0.99, np.nan),
+        (0, "Plain", "test", 0.89, -0.21),
+        (1, "M", "test", 0.84, -0.12),
+        (2, "M", "test", 0.74, 0.04),
+        (3, "M", "test", 0.99, 0.0),
+        (4, "M", "test", 0.99, 0.0),
+    ],
+    columns=["setting", "method", "split", "accuracy", "dp_gap"],
+).assign(seed=0, attribute="sex", constant_accuracy=0.5)
+RESULTS = RESULTS.assign(**{name: 0.0 for name in MEASURES if name not in RESULTS})
+
+
+@pytest.mark.parametrize(
+    ("limit", "expected"), [(0.5, [0, 1]), (0.1, [1]), (0.05, [2]), (0.01, [])]
+)
+def test_choose_looks_at_validation_and_returns_test(limit, expected):
+    chosen = choose(RESULTS, "dp_gap", limit)
+    assert chosen["setting"].tolist() == expected
+    assert set(chosen["split"]) <= {"test"}
+
+
+def test_the_closest_try_is_marked_as_unqualified():
+    chosen = choose(RESULTS, "dp_gap", 0.01, closest=True)
+    assert chosen[["setting", "qualified"]].to_numpy().tolist() == [[0, False], [2, False]]
+
+
+def test_a_front_holds_only_what_validation_rows_put_on_it():
+    assert set(front(RESULTS, "dp_gap").query("method == 'M'")["accuracy"]) == {0.74, 0.84}
+
+
+def test_buy_blends_the_two_settings_around_the_price():
+    bought = buy(RESULTS, "dp_gap", budget=0.25).set_index("method")  # the price is 0.8
+    assert bought.loc["M", ["accuracy", "dp_gap"]].tolist() == pytest.approx([0.79, -0.04])
+    assert bought.loc["Plain", "accuracy"] == 0.89
+
+
+def test_a_mean_over_an_undefined_seed_is_undefined():
+    rows = RESULTS.query("split == 'validation' and method == 'M'").assign(seed=range(4))
+    assert average(rows)["dp_gap"].isna().all()
+    assert average(rows)["accuracy"].item() == pytest.approx(0.8225)
+    with pytest.raises(ValueError, match="mix validation and test"):
+        average(RESULTS)
