@@ -1,5 +1,6 @@
 """Every notebook is well formed, and runs through papermill with small parameters."""
 
+import os
 import re
 from pathlib import Path
 
@@ -7,8 +8,9 @@ import nbformat
 import papermill
 import pytest
 import yaml
+from jupyter_client import KernelManager
 
-from notebook_runner import NotebookError, declared_parameters, execute
+from notebook_runner import KERNEL_ENVIRONMENT, NotebookError, declared_parameters, execute
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted(ROOT.glob("book/*.ipynb"))
@@ -23,7 +25,7 @@ OTHER_DATA = {
         "privileged": "M",
         "label": "approved",
         "favourable": "yes",
-        "drop": "id",
+        "drop": "id,score",
     },
 }
 
@@ -74,15 +76,39 @@ def test_ends_with_take_aways_and_solved_exercises(notebook):
     assert all({"hide-cell", "hide-input"} & set(cell.metadata.tags) for cell in solutions)
 
 
+@pytest.fixture(scope="session")
+def warm_kernel():
+    """One kernel for all the small runs, since importing torch takes as long as most of them.
+
+    `make book` gives each chapter a kernel of its own.
+    """
+    manager = KernelManager(kernel_name="python3")
+    manager.start_kernel(cwd=ROOT, env=os.environ | KERNEL_ENVIRONMENT)
+    yield manager
+    manager.shutdown_kernel(now=True)
+
+
+@pytest.fixture
+def kernel(warm_kernel):
+    """The kernel, with no variable left from the last notebook."""
+    client = warm_kernel.client()
+    client.start_channels()
+    client.wait_for_ready(timeout=300)
+    assert client.execute_interactive("%reset -f")["content"]["status"] == "ok"
+    client.stop_channels()
+    return warm_kernel
+
+
 @pytest.mark.chapters
 @pytest.mark.parametrize(("notebook", "data"), list(runs()))
-def test_runs_with_small_parameters(notebook, data, tmp_path):
+def test_runs_with_small_parameters(notebook, data, kernel, tmp_path):
     declared = declared_parameters(notebook)
     wanted = SMALL | {"output_dir": str(tmp_path / "tables")}
     parameters = {name: value for name, value in wanted.items() if name in declared} | data
-    execute(notebook, tmp_path / "run.ipynb", parameters, cwd=ROOT)
+    options = {"km": kernel, "progress_bar": False, "request_save_on_cell_execute": False}
+    ran = papermill.execute_notebook(notebook, tmp_path / "run.ipynb", parameters, **options)
 
-    code = [cell for cell in cells(tmp_path / "run.ipynb") if cell.cell_type == "code"]
+    code = [cell for cell in ran.cells if cell.cell_type == "code"]
     assert all(cell.execution_count for cell in code if cell.source.strip())
     if "output_dir" in declared:
         assert list(tmp_path.glob("tables/*.csv"))
