@@ -14,3 +14,21 @@
 - chapter: 06_limited_attributes
   cross: {dataset: [adult, kdd]}
   fixed: {sensitive: sex, seeds: 5}
+- chapter: 01_leakage
+  cross: {dataset: [adult, kdd, acs_income]}
+- chapter: 02_hidden_gaps
+  cross: {dataset: [adult]}
+  fixed: {seeds: 5}
+- chapter: performance
+  fixed: {full: true}
+# The DeFI paper's five learning rates. The chapters know its teacher weight for each dataset.
+- chapter: 08_defi
+  cross: {dataset: [adult, meps, compas]}
+  fixed: {seeds: 3, learning_rates: [0.00005, 0.0001, 0.0005, 0.001, 0.005]}
+- chapter: 09_defi_text
+  cross: {dataset: [eec]}
+  fixed:
+    {seeds: 3, learning_rates: [0.00005, 0.0001, 0.0005, 0.001, 0.005], vectors: glove.6B.50d.eec.txt}
+- chapter: 10_several_attributes
+  cross: {dataset: [meps]}
+  fixed: {seeds: 3, learning_rates: [0.00005, 0.0001, 0.0005, 0.001, 0.005]}

@@ -1,0 +1,39 @@
+"""Read a method's penalty outside training, to check it against a version written by hand."""
+
+from typing import Any
+
+import torch
+
+from fairnb.estimators.classifier import FairClassifier, _read_labels
+from fairnb.estimators.trainer import Trainer, seed_from
+from fairnb.methods import Method
+from fairnb.models.stack import log_odds
+from fairnb.training import Batch, Schedule
+
+
+def penalty_of(
+    method: Method, student: FairClassifier, X: Any, y: Any, *, sensitive_features: Any, rows: int
+) -> float:
+    """Return what `method` would add to a fitted student's loss, on the first `rows` rows.
+
+    Pass the student's own training data. Any teacher is fitted with the student's options.
+
+    Examples
+    --------
+    >>> from fairnb.methods import DPGap
+    >>> X, y = [[0.0], [1.0]], [0, 1]
+    >>> student = FairClassifier().fit(X, y)
+    >>> found = penalty_of(DPGap(1), student, X, y, sensitive_features=["a", "b"], rows=2)
+    >>> low, high = student.predict_proba(X)[:, 1]
+    >>> bool(abs(found - abs(high - low)) < 1e-6)
+    True
+    """
+    seed = seed_from(student.random_state)
+    schedule = Schedule(student.epochs, student.batch_size, student.learning_rate, seed)
+    trainer = Trainer(X, student.network, schedule, "cpu")
+    training = trainer.rows(_read_labels(y, X)[1], sensitive_features)
+    first = torch.arange(len(training.labels))[:rows]
+    inputs, labels = training.inputs.take(first), training.labels[first]
+    odds = log_odds(student.network_(inputs))
+    batch = Batch(student.network_, slice(1), 0, first, inputs, labels, odds)
+    return method.penalty(training)(batch).item()
