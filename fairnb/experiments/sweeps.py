@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn.base import clone
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import roc_auc_score
 from sklearn.utils.validation import has_fit_parameter
 from tqdm import tqdm
 
@@ -102,8 +102,8 @@ def sweep(  # type: ignore[misc]
         Named functions ``(training rows, seed) -> training rows``, for instance to hide groups.
         Every setting is trained in every case. The auditor and the held-out rows are untouched.
     learning_rates : list of float, optional
-        Each seed trains all its networks at the rate that gives a plain one the lowest validation
-        loss (in the first case), and reports it in a ``learning_rate`` column.
+        Each seed trains all its networks at the slowest rate that gives a plain one (in the first
+        case) a validation loss within a standard error of the best. It becomes a column.
     keep_scores : bool
         Also return a `HeldOut` for each ``(seed, split)``.
     progress : bool
@@ -205,13 +205,18 @@ def _describe(setting: Any) -> dict[str, Any]:
 def _best_rate(
     rates: Sequence[float], template: FairClassifier, train: Dataset, validation: Dataset, seed: int
 ) -> dict[str, float]:
-    def loss(rate: float) -> float:
+    def losses(rate: float) -> np.ndarray:
         plain = clone(template).set_params(learning_rate=rate, random_state=seed)
-        return log_loss(validation.y, plain.fit(train.X, train.y).predict_proba(validation.X))
+        odds = plain.fit(train.X, train.y).decision_function(validation.X)
+        return np.logaddexp(0, np.where(validation.y, -odds, odds))
 
-    if not len(rates):
-        return {}
-    return {"learning_rate": min(rates, key=loss) if len(rates) > 1 else rates[0]}
+    if len(rates) < 2:
+        return {"learning_rate": rate for rate in rates}
+    tried = {rate: losses(rate) for rate in rates}
+    best = min(tried.values(), key=np.mean)
+    # Of rates that do equally well the slowest is safest, as some penalties have no floor.
+    limit = best.mean() + best.std() / len(best) ** 0.5
+    return {"learning_rate": min(rate for rate in rates if tried[rate].mean() <= limit)}
 
 
 def _fit(
