@@ -211,7 +211,7 @@ def _best_rate(
         return np.logaddexp(0, np.where(validation.y, -odds, odds))
 
     if len(rates) < 2:
-        return {"learning_rate": rate for rate in rates}
+        return {"learning_rate": rates[0]} if len(rates) else {}
     tried = {rate: losses(rate) for rate in rates}
     best = min(tried.values(), key=np.mean)
     # Of rates that do equally well the slowest is safest, as some penalties have no floor.
