@@ -8,7 +8,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest
 CPU_TORCH := $(shell grep '^torch==' constraints.txt)+cpu
 
-.PHONY: book lab test lint test-site test-install replicate check-results install cpu-torch pins clean
+.PHONY: book lab test lint test-site test-install replicate check-results figure install cpu-torch pins clean
 
 book: $(INSTALLED) ## Execute the chapters that changed and render _build/html
 	$(BIN)/python scripts/build_book.py $(ARGS)
@@ -35,6 +35,9 @@ replicate: $(INSTALLED) ## Run book/replication.yml at full size into book/resul
 
 check-results: $(INSTALLED) ## Recompute a small slice of book/results and compare
 	$(BIN)/python scripts/replicate.py --check $(ARGS)
+
+figure: $(INSTALLED) ## Redraw the figure in the README from book/results
+	$(BIN)/python scripts/lead_figure.py
 
 install: $(INSTALLED)
 

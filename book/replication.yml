@@ -6,7 +6,7 @@
 #   check    a tolerance: `make check-results` recomputes these runs and compares (optional)
 - chapter: 02_hidden_gaps
   name: slice
-  fixed: {dataset: adult, sensitive: sex, seeds: 1, epochs: 3, max_rows: 10000}
+  fixed: {dataset: adult, sensitive: sex, seeds: 1, epochs: 3, max_rows: 10000, contrast: null}
   check: 0.02
 - chapter: 05_stfs
   cross: {dataset: [adult, kdd, acs_income], sensitive: [sex, race]}
@@ -17,8 +17,8 @@
 - chapter: 01_leakage
   cross: {dataset: [adult, kdd, acs_income]}
 - chapter: 02_hidden_gaps
-  cross: {dataset: [adult]}
-  fixed: {seeds: 5}
+  cross: {dataset: [adult, kdd, acs_income], sensitive: [sex, race]}
+  fixed: {seeds: 5, contrast: null}
 - chapter: performance
   fixed: {full: true}
 # The DeFI paper's five learning rates. The chapters know its teacher weight for each dataset.

@@ -26,9 +26,10 @@ class Record:
     def describe(self) -> str:
         """Say in Markdown where the numbers come from, and how to make them again."""
         machine, torch = self.about["hardware"], self.about["versions"]["torch"]
+        command = f'make replicate ARGS="--only {self.folder.name} --force"'
         return (
             f"Recorded at commit `{self.about['commit']}` with torch {torch}, on one core "
-            f'({machine["cpu"]}). `make replicate ARGS="--only {self.folder.name} --force"` remakes it.'
+            f"({machine['cpu']}). `{command}` remakes it."
         )
 
 
