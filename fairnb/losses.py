@@ -96,7 +96,7 @@ class _LinearHSIC(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, pair: Tensor, sigma: float) -> Tensor:
-        total, products = 0.0, 0.0
+        total = products = pair.new_zeros(())
         for chunk in pair.split(CHUNK, dim=1):
             waves = _waves(chunk, sigma)
             total, products = total + waves.sum(-1, keepdim=True), products + waves[0] @ waves[1].T

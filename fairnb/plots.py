@@ -161,8 +161,10 @@ def fronts(
     ax = ax or plt.gca()
     for place, (name, rows) in enumerate(table.groupby(hue, sort=False)):
         style = {"color": colours[place], "marker": "o"} if colours else method_style(str(name))
-        spread = [np.nan_to_num(rows.get(f"{axis}_sd", 0.0)) for axis in (y, x)]
-        ax.errorbar(rows[x], rows[y], *spread, fmt="none", ecolor=style["color"], alpha=0.22, lw=1)
+        spread = {
+            f"{k}err": np.nan_to_num(rows.get(f"{v}_sd", 0.0)) for k, v in {"x": x, "y": y}.items()
+        }
+        ax.errorbar(rows[x], rows[y], fmt="none", ecolor=style["color"], alpha=0.22, lw=1, **spread)
         line = "-" if len(rows) > 1 else "none"
         ax.plot(
             rows[x],

@@ -98,7 +98,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         (model,) = self.fit_each([self.method], X, y, sensitive_features=sensitive_features)
         if isinstance(model, Exception):
             raise model
-        vars(self).update({name: value for name, value in vars(model).items() if name[-1] == "_"})
+        for name in filter(lambda name: name.endswith("_"), vars(model)):
+            setattr(self, name, getattr(model, name))
         return self
 
     def fit_each(
@@ -110,7 +111,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
                 f"A method is an object such as STFS(strength=10), not {strangers[0]!r}."
             )
         X = X if isinstance(X, pd.DataFrame | pd.Series) else _dense(X)
-        classes, labels = _read_labels(y, X)
+        classes, labels = read_labels(y, X)
         if sensitive_features is not None:
             check_aligned(sensitive_features, y, "sensitive_features")
         seed = seed_from(self.random_state)
@@ -120,7 +121,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         needed = any(method.needs_groups for method in chosen)
         rows = trainer.rows(labels, sensitive_features if needed else None)
 
-        def adopt(method: Method | None, student: Stack) -> Self:
+        def adopt(method: Method | None, student: Stack) -> Any:
             model = clone(self).set_params(method=copy.copy(method))
             model.classes_, model.network_ = classes, student
             model.encoder_, model.plan_ = trainer.encoder, trainer.plan
@@ -197,7 +198,8 @@ def _dense(X: Any) -> np.ndarray:
     return as_frame(X).to_numpy()
 
 
-def _read_labels(y: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
+def read_labels(y: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return the two labels, sorted, and each row's as 0 or 1."""
     if y is None:
         raise ValueError("FairClassifier requires y to be passed, but the target y is None.")
     labels = column_or_1d(y, warn=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from fairnb.estimators.classifier import FairClassifier, _read_labels
+from fairnb.estimators.classifier import FairClassifier, read_labels
 from fairnb.estimators.trainer import Trainer, seed_from
 from fairnb.methods import Method
 from fairnb.models.stack import log_odds
@@ -31,7 +31,7 @@ def penalty_of(
     seed = seed_from(student.random_state)
     schedule = Schedule(student.epochs, student.batch_size, student.learning_rate, seed)
     trainer = Trainer(X, student.network, schedule, "cpu")
-    training = trainer.rows(_read_labels(y, X)[1], sensitive_features)
+    training = trainer.rows(read_labels(y, X)[1], sensitive_features)
     first = torch.arange(len(training.labels))[:rows]
     inputs, labels = training.inputs.take(first), training.labels[first]
     odds = log_odds(student.network_(inputs))

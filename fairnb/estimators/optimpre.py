@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted
 
 from fairnb.data.encoding import TableEncoder, is_text
-from fairnb.estimators.classifier import _read_labels
+from fairnb.estimators.classifier import read_labels
 from fairnb.estimators.teacher import boosted_trees
 from fairnb.estimators.trainer import seed_from
 from fairnb.metrics import UnknownGroupWarning
@@ -128,7 +128,7 @@ class OptimPre(ClassifierMixin, BaseEstimator):
             raise ValueError(f"epsilon must be from 0 to 1, not {self.epsilon!r}.")
         if self.columns < 1 or self.levels < 2 or self.levels**self.columns > MOST_CELLS:
             raise ValueError(f"levels ** columns must be from 2 to {MOST_CELLS:,} in {self!r}.")
-        self.classes_, labels = _read_labels(y, X)
+        self.classes_, labels = read_labels(y, X)
         groups, self.groups_ = read_groups(sensitive_features, like=X)
         check_aligned(sensitive_features, y, "sensitive_features")
         self.seed_ = seed_from(self.random_state)
@@ -176,7 +176,8 @@ class OptimPre(ClassifierMixin, BaseEstimator):
             nodes = tree.fit(column[:, None], labels).tree_
             cuts[slot] = np.sort(nodes.threshold[nodes.feature >= 0])
             coarse[slot] = np.searchsorted(cuts[slot], column)
-        self.cuts_, cells = {}, np.zeros(len(labels), int)
+        self.cuts_: dict[int, np.ndarray] = {}
+        cells = np.zeros(len(labels), int)
         while coarse and len(self.cuts_) < self.columns:
             finer = {slot: cells * self.levels + level for slot, level in coarse.items()}
             best = max(finer, key=lambda slot: mutual_info_score(labels, finer[slot]))

@@ -15,7 +15,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fairnb.data.encoding import as_frame
-from fairnb.estimators.classifier import _read_labels
+from fairnb.estimators.classifier import read_labels
 from fairnb.estimators.teacher import boosted_trees
 from fairnb.estimators.trainer import seed_from
 from fairnb.metrics import UnknownGroupWarning
@@ -39,7 +39,7 @@ class _Peer(ClassifierMixin, BaseEstimator):
     @staticmethod
     def fit_together(models: Sequence["_Peer"], X: Any, y: Any, *, sensitive_features: Any) -> None:
         """Fit in place. Of those that differ only in slack, the tightest lends its work."""
-        classes, labels = _read_labels(y, X)
+        classes, labels = read_labels(y, X)
         codes, groups = read_groups(sensitive_features, like=X)
         check_aligned(sensitive_features, y, "sensitive_features")
         tightest: dict[str, _Peer] = {}

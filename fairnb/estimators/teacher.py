@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from fairnb.data.encoding import TreeColumns, as_frame
-from fairnb.estimators.classifier import FairClassifier, _read_labels
+from fairnb.estimators.classifier import FairClassifier, read_labels
 from fairnb.estimators.trainer import Trainer, seed_from, to_inputs
 from fairnb.methods.base import Attribute
 from fairnb.methods.defi import bias_only_teacher
@@ -104,7 +104,7 @@ class Teacher(BaseEstimator):
         if not isinstance(self.model_, torch.nn.Module):
             raise TypeError("A bias-only teacher is built on a network, and this one is not.")
         model = FairClassifier(network=self.estimator)
-        model.classes_, labels = _read_labels(y, X)
+        model.classes_, labels = read_labels(y, X)
         model.encoder_, model.plan_ = copy.copy(self.encoder_), self.plan_
         model.n_features_in_ = len(self.encoder_.columns_)
         model.network_ = bias_only_teacher(

@@ -16,7 +16,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from fairnb.data.encoding import UnseenValueWarning
-from fairnb.estimators.classifier import _read_labels
+from fairnb.estimators.classifier import read_labels
 from fairnb.estimators.dual import solve_thresholds
 from fairnb.estimators.teacher import boosted_trees
 from fairnb.estimators.trainer import seed_from
@@ -122,7 +122,7 @@ class AlphaThresholder(ClassifierMixin, BaseEstimator):
     ) -> tuple[dict[str, Any], np.ndarray, np.ndarray]:
         """Return the fitted attributes, and each row's out-of-fold P(y | x) and ŝ."""
         start = time.perf_counter()
-        classes, labels = _read_labels(y, X)
+        classes, labels = read_labels(y, X)
         codes, groups = read_groups(sensitive_features, like=X)
         check_aligned(sensitive_features, y, "sensitive_features")
         if len(groups) != 2:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairnb.experiments.sweeps import MEASURES, SPLITS, HeldOut
+from fairnb.experiments.held_out import MEASURES, HeldOut
+from fairnb.experiments.sweeps import SPLITS
 from fairnb.metrics import alpha_profile
 
 

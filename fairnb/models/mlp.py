@@ -114,7 +114,7 @@ class MLPStack(Stack):
         # The first layer is linear along the path, so it is applied once on the way in and once
         # on the way out. A ReLU network's gradient depends on the input only through which units
         # are on, so the path itself needs no autograd.
-        backwards = [layer.weight[members].mT for layer in self.middle]
+        backwards = [layer.get_parameter("weight")[members].mT for layer in self.middle]
         top = self.head.contrast(members)
         if backwards:
             backwards[-1] = backwards[-1] * top.mT

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from fairnb.experiments import average, buy, choose, front
-from fairnb.experiments.sweeps import MEASURES
+from fairnb.experiments.held_out import MEASURES
 
 # Test rows flatter setting 3, which validation rows reject.
 RESULTS = pd.DataFrame(
