@@ -19,7 +19,7 @@ BOOK = Path(__file__).parents[1] / "book"
 MARKUP, FORMULA, RARE = "<script>alert(1)</script>", "=1+1", "<i>Few</i>"
 AUDIT = {"sensitive": "sex,origin", "privileged": "M,North", "score": "credit", "simulations": 0}
 MITIGATE = {"sensitive": "sex", "label": "repaid", "favourable": "yes", "score": "credit"}
-MITIGATE |= {"epochs": 8, "strengths": "[1]"}
+MITIGATE |= {"privileged": "M", "epochs": 8, "strengths": "[1]"}
 
 
 def run(chapter, folder, parameters):
@@ -105,7 +105,7 @@ def test_a_failed_run_leaves_earlier_results_whole(audited, tmp_path):
 
 def test_the_saved_model_is_the_one_chosen_and_tested(mitigated):
     summary, path = read_json(mitigated / "model_summary.json"), mitigated / "model.fairnb"
-    tried = pd.read_csv(mitigated / "candidates.csv").query("gap <= 0.15")
+    tried = pd.read_csv(mitigated / "candidates.csv").query("useful and gap <= 0.15")
     assert summary["model"] == tried.model[tried.accuracy.idxmax()]
     assert summary["sha256"] == hashlib.sha256(path.read_bytes()).hexdigest()
 
