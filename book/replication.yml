@@ -29,6 +29,10 @@
   cross: {dataset: [eec]}
   fixed:
     {seeds: 3, learning_rates: [0.00005, 0.0001, 0.0005, 0.001, 0.005], vectors: glove.6B.50d.eec.txt}
+- chapter: 09_defi_text
+  name: 09_defi_text_one_rate
+  cross: {dataset: [eec]}
+  fixed: {seeds: 3, learning_rates: [0.005], vectors: glove.6B.50d.eec.txt}
 - chapter: 10_several_attributes
   cross: {dataset: [meps]}
   fixed: {seeds: 3, learning_rates: [0.00005, 0.0001, 0.0005, 0.001, 0.005]}
