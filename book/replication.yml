@@ -13,7 +13,7 @@
   fixed: {seeds: 5}
 - chapter: 06_limited_attributes
   cross: {dataset: [adult, kdd]}
-  fixed: {sensitive: sex, seeds: 5}
+  fixed: {sensitive: sex, seeds: 3}
 - chapter: 01_leakage
   cross: {dataset: [adult, kdd, acs_income]}
 - chapter: 02_hidden_gaps

@@ -45,52 +45,49 @@ def sweep(  # type: ignore[misc]
 ) -> Any:
     """Compare settings over several seeds, with the methods of a seed trained as one stack.
 
-        Each seed makes its own split and fits one auditor for each attribute on the training rows.
+    Each seed makes its own split and fits one auditor for each attribute on the training rows.
 
-        Parameters
-        ----------
-        data : Dataset
-        settings : list
-            Methods, `None` for plain training, and any scikit-learn classifiers, which are fitted
-            one by one.
-        seeds : int
-            How many. They are 0, 1, and so on, and each is the `random_state` of its models.
-        auditor : Auditor, optional
-        relative : bool
-            Form α-groups from leakage relative to the base rate.
-        cases : dict, optional
-            Named functions ``(training rows, seed) -> training rows``, for instance to hide groups.
-            Every setting is trained in every case. The auditor and the held-out rows are untouched.
-        learning_rates : list of float, optional
-            Each seed trains all its networks at the slowest rate that gives a plain one (in the first
-            case) a validation loss within a standard error of the best. It becomes a column.
-        keep_scores : bool
-            Also return a `HeldOut` for each ``(seed, split)``.
-        progress : bool
-            Show a progress bar. Setting the environment variable ``TQDM_DISABLE`` hides it too.
-        **options
-            For `FairClassifier`: `network`, `epochs`, `batch_size`, `learning_rate`, `device`.
+    Parameters
+    ----------
+    data : Dataset
+    settings : list
+        Methods, `None` for plain training, and any scikit-learn classifiers, which are fitted
+        one by one.
+    seeds : int
+        How many. They are 0, 1, and so on, and each is the `random_state` of its models.
+    auditor : Auditor, optional
+    relative : bool
+        Form α-groups from leakage relative to the base rate.
+    cases : dict, optional
+        Named functions ``(training rows, seed) -> training rows``, for instance to hide groups.
+        Every setting is trained in every case. The auditor and the held-out rows are untouched.
+    learning_rates : list of float, optional
+        Each seed trains all its networks at the slowest rate that gives a plain one (in the first
+        case) a validation loss within a standard error of the best. It becomes a column.
+    keep_scores : bool
+        Also return a `HeldOut` for each ``(seed, split)``.
+    progress : bool
+        Show a progress bar. Setting the environment variable ``TQDM_DISABLE`` hides it too.
+    **options
+        For `FairClassifier`: `network`, `epochs`, `batch_size`, `learning_rate`, `device`.
 
-        Returns
-        -------
-        DataFrame
-            A row for each ``setting`` (a number that runs on through the cases), ``seed``, ``split``
-            and ``attribute``. It has the ``method`` and its parameters, accuracy, auc, the share
-            accepted, `group_metrics`, the signed ``score_gap``, the mean α-gaps ``alpha_gap_scores``
-            and ``alpha_gap_decisions``, the ``constant_accuracy`` of giving everyone the same answer,
-            and the ``error`` of a setting that failed.
+    Returns
+    -------
+    DataFrame
+        A row for each ``setting`` (a number that runs on through the cases), ``seed``, ``split``
+        and ``attribute``. It has the ``method`` and its parameters, accuracy, auc, the share
+        accepted, `group_metrics`, the signed ``score_gap``, the mean α-gaps ``alpha_gap_scores``
+        and ``alpha_gap_decisions``, the ``constant_accuracy`` of giving everyone the same answer,
+        and the ``error`` of a setting that failed.
 
-        Examples
-        --------
-        >>> import fairnb
-        >>> from itertools import product
-    from fairnb.experiments.fitting import best_rate, fit_settings
-    from fairnb.experiments.held_out import MEASURES, HeldOut
-    from fairnb.methods import STFS
-        >>> data = fairnb.load_dataset("synthetic")
-        >>> results = fairnb.sweep(data, [None, STFS(30)], seeds=1, epochs=1, progress=False)
-        >>> results[["method", "split"]].to_numpy().tolist()
-        [['Plain', 'validation'], ['STFS', 'validation'], ['Plain', 'test'], ['STFS', 'test']]
+    Examples
+    --------
+    >>> import fairnb
+    >>> from fairnb.methods import STFS
+    >>> data = fairnb.load_dataset("synthetic")
+    >>> results = fairnb.sweep(data, [None, STFS(30)], seeds=1, epochs=1, progress=False)
+    >>> results[["method", "split"]].to_numpy().tolist()
+    [['Plain', 'validation'], ['STFS', 'validation'], ['Plain', 'test'], ['STFS', 'test']]
     """
     if isinstance(seeds, bool) or not isinstance(seeds, int | np.integer) or seeds < 1:
         raise ValueError(f"seeds is a count, of at least 1, not {seeds!r}.")
