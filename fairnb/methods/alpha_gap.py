@@ -4,6 +4,7 @@ import math
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from fairnb.methods.base import Attribute, Method, TrainingRows, total
 from fairnb.metrics import ALPHAS, shell_index
@@ -52,11 +53,13 @@ class AlphaGap(Method):
         def mean_gap(batch: Batch) -> Tensor:
             scores, terms = (self.sharpness * batch.log_odds).sigmoid(), []
             for groups, shell, steps in memberships:
-                weights = groups[:, batch.rows, None] * (shell[batch.rows, None] <= steps)
-                people = weights.sum(1, keepdim=True)  # (2 groups, 1, α)
-                present = (people > 1e-6).all(0)
-                weights = weights / people.clamp(min=1e-6)
-                gaps = scores @ (weights[0] - weights[1]) * present
+                # A row of ones sums to the number of people: (2 groups, 1 + members, rows).
+                values = groups[:, None, batch.rows] * functional.pad(scores, (0, 0, 1, 0), value=1)
+                by_shell = values.new_zeros(*values.shape[:2], len(ALPHAS))
+                sums = by_shell.index_add(2, shell[batch.rows], values).cumsum(2)[..., steps]
+                present = (sums[:, 0] > 1e-6).all(0)
+                means = sums[:, 1:] / sums[:, :1].clamp(min=1e-6)
+                gaps = (means[0] - means[1]) * present
                 terms.append(gaps.abs().sum(1) / present.sum().clamp(min=1))
             return self.strength * total(terms)
 
