@@ -36,3 +36,9 @@
 - chapter: 10_several_attributes
   cross: {dataset: [meps]}
   fixed: {seeds: 3, learning_rates: [0.00005, 0.0001, 0.0005, 0.001, 0.005]}
+- chapter: 11_best_tradeoff
+  cross: {dataset: [kdd, adult], sensitive: [sex, race]}
+  fixed: {seeds: 5}
+- chapter: 11_best_tradeoff
+  cross: {dataset: [acs_income, meps, compas]}
+  fixed: {seeds: 5}
