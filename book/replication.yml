@@ -41,4 +41,4 @@
   fixed: {seeds: 5}
 - chapter: 11_best_tradeoff
   cross: {dataset: [acs_income, meps, compas]}
-  fixed: {seeds: 5}
+  fixed: {seeds: 3}
