@@ -32,7 +32,7 @@ def literal(value: object) -> str:
     ('Non-White', '`$5 to $10`')
     """
     text = " ".join(str(value).split())
-    if re.fullmatch(r"[^\W_](?:[^\W_]|_(?=[^\W_])|[ ,;%'()=+/-]|[.:](?= |\d|$))*", text):
+    if re.fullmatch(r"'?[^\W_](?:[^\W_]|_(?=[^\W_])|[ ,;%'()=+/-]|[.:](?= |\d|$))*", text):
         return text
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
