@@ -35,7 +35,7 @@
   fixed: {seeds: 3, learning_rates: [0.005], vectors: glove.6B.50d.eec.txt}
 - chapter: 10_several_attributes
   cross: {dataset: [meps]}
-  fixed: {seeds: 3, learning_rates: [0.00005, 0.0001, 0.0005, 0.001, 0.005]}
+  fixed: {seeds: 3, strengths: [1.5], learning_rates: [0.00005, 0.0001, 0.0005, 0.001, 0.005]}
 - chapter: 11_best_tradeoff
   cross: {dataset: [kdd, adult], sensitive: [sex, race]}
   fixed: {seeds: 5}
