@@ -36,9 +36,16 @@
 - chapter: 10_several_attributes
   cross: {dataset: [meps]}
   fixed: {seeds: 3, strengths: [1.5], learning_rates: [0.00005, 0.0001, 0.0005, 0.001, 0.005]}
+# Racing 17 methods on all of a large table would take hours. The thresholder's limits use every row.
 - chapter: 11_best_tradeoff
-  cross: {dataset: [kdd, adult], sensitive: [sex, race]}
+  cross: {dataset: [kdd], sensitive: [sex, race]}
+  fixed: {seeds: 5, comparison_rows: 10000}
+- chapter: 11_best_tradeoff
+  cross: {dataset: [acs_income]}
+  fixed: {seeds: 3, comparison_rows: 10000}
+- chapter: 11_best_tradeoff
+  cross: {dataset: [adult], sensitive: [sex, race]}
   fixed: {seeds: 5}
 - chapter: 11_best_tradeoff
-  cross: {dataset: [acs_income, meps, compas]}
+  cross: {dataset: [meps, compas]}
   fixed: {seeds: 3}

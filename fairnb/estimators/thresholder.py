@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
@@ -184,6 +185,12 @@ class AlphaThresholder(ClassifierMixin, BaseEstimator):
             )
         seconds = time.perf_counter() - start
         return {"thresholds_": thresholds, "mean_gap_": gap, "solve_seconds_": seconds}
+
+    @property
+    def encoder_(self) -> Any:
+        """The wrapped model's encoder, where it has one, for `read_table`."""
+        model = self.estimator_
+        return (model[0] if isinstance(model, Pipeline) else model).encoder_
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return (n, 2) scores: P(y | x) with its log-odds shifted to put the threshold at 1/2.

@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from fairnb import AlphaThresholder, Auditor, load_dataset
+from fairnb.data import read_table
 from fairnb.data.synthetic import Synthetic
 from fairnb.metrics import expected_alpha_dp
 
@@ -144,3 +145,10 @@ def test_ties_never_break_the_limit_in_silence(seed, recwarn):
 def test_bad_input_is_refused_with_its_cause(options, groups, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         linear(**options).fit(TRAIN.X, TRAIN.y, sensitive_features=groups)
+
+
+def test_new_rows_are_read_as_the_training_rows_were():
+    few = TRAIN.take(slice(1000))
+    model = AlphaThresholder(max_mean_gap=0.1).fit(few.X, few.y, sensitive_features=few.s)
+    typed = few.X.astype(str).rename(columns=str.upper)
+    assert (model.predict(read_table(typed, like=model)) == model.predict(few.X)).all()
