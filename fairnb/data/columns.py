@@ -79,17 +79,16 @@ def why_not_a_feature(column: pd.Series) -> str | None:
     return None
 
 
-def gives_away(column: pd.Series, target: pd.Series) -> bool:
-    """Tell whether a feature's value, size or absence decides `target`, in up to 20,000 rows."""
-    rows = np.flatnonzero(target.notna())
-    rows = rows[:: len(rows) // 20_000 + 1]
-    column, groups = column.iloc[rows], pd.factorize(target.iloc[rows])[0]
-    if len(groups) < 20:
-        return False
-    values = pd.factorize(column)[0] + 1
-    if values.max() < min(50, len(groups) / 10):
-        return bool(pd.Series(groups).groupby(values).nunique().max() == 1)
-    if column.dtype != float or np.bincount(groups).min() < 5:
-        return False
-    spans = column.fillna(-np.inf).groupby(groups).agg(["min", "max"]).sort_values("min")
-    return bool((spans["max"].to_numpy()[:-1] < spans["min"].to_numpy()[1:]).all())
+def read_features(
+    table: pd.DataFrame, coded: set[str], marks: set[str], notes: list[str]
+) -> pd.DataFrame:
+    """Give each column of a reader's table its kind, and leave out those that have none."""
+    features = {}
+    for name in table:
+        if name in coded:
+            features[name] = as_category(table[name])
+        elif reason := why_not_a_feature(column := as_feature(table[name], marks)):
+            notes.append(f"Left out column {name!r}: {reason}.")
+        else:  # as_category refuses what as_feature left as text
+            features[name] = column if column.dtype in (float, "category") else as_category(column)
+    return pd.DataFrame(features, index=table.index)

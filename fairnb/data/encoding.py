@@ -34,8 +34,8 @@ class Slots(NamedTuple):
 
 def as_frame(X: Any) -> pd.DataFrame:
     """Return a DataFrame whose columns are named by strings, whatever held the features."""
-    if isinstance(X, pd.Series):
-        X = X.to_frame()
+    if isinstance(X, pd.Series) or (isinstance(X, list) and X and isinstance(X[0], str)):
+        X = pd.Series(X).to_frame()
     if not isinstance(X, pd.DataFrame):
         X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
         X = pd.DataFrame(X.toarray() if sparse.issparse(X) else X).infer_objects()

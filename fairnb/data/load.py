@@ -1,24 +1,21 @@
 """From a name, a file or a DataFrame to a Dataset."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fairnb.data.benchmarks import BENCHMARKS, Benchmark, word_lists
-from fairnb.data.columns import as_category, as_feature, as_text, gives_away, why_not_a_feature
+from fairnb.data.columns import as_category, as_feature, as_text, read_features
 from fairnb.data.dataset import Dataset
+from fairnb.data.doubts import DataWarning, doubts_about
 from fairnb.data.files import Cells, read_cells
 from fairnb.data.names import find, key, listing
-from fairnb.data.roles import parts_of, read_attribute, read_outcome, read_score
+from fairnb.data.roles import parts_of, read_attribute, read_outcome, read_privileged, read_score
 
 _PROTECTED = {"sex", "gender", "race", "ethnicity"}
-
-
-class DataWarning(UserWarning):
-    """Something in a table that will mislead, unless the reader meant it."""
 
 
 def load_dataset(
@@ -130,7 +127,7 @@ def load_dataset(
     s = pd.concat([read_attribute(table[attribute]) for attribute in attributes], axis=1)
     if not s.columns.is_unique:
         raise ValueError(f"`sensitive` names an attribute twice: {listing(s.columns)}.")
-    top = _privileged(s, privileged, benchmark.privileged if benchmark else {}, notes)
+    top = read_privileged(s, privileged, benchmark.privileged if benchmark else {}, notes)
     for attribute, unknown in s.isna().sum().items():
         if unknown:
             notes.append(f"{attribute!r} is unknown for {unknown:,} of {len(s):,} rows.")
@@ -142,14 +139,14 @@ def load_dataset(
     elif benchmark is None:
         if others := [] if keep_sensitive else sorted(protected - parts - dropped - {label, score}):
             notes.append(f"Left out {listing(others)} too, as `keep_sensitive` is off.")
-        X = _features(table[[c for c in columns if c not in unused]], coded, cells.marks, notes)
+        X = read_features(table[[c for c in columns if c not in unused]], coded, cells.marks, notes)
     else:
         kinds = {c: as_category if c in coded else as_feature for c in columns if c not in unused}
         X = pd.DataFrame({c: read(table[c]) for c, read in kinds.items()}, index=table.index)
     if X.columns.empty:
         raise ValueError(" ".join([f"No column of {name} is left to be a feature.", *notes]))
     if benchmark is None:
-        for doubt in _doubts(X.drop(columns=[*parts, text], errors="ignore"), y, s, scores):
+        for doubt in doubts_about(X.drop(columns=[*parts, text], errors="ignore"), y, s, scores):
             warnings.warn(doubt, DataWarning, stacklevel=2)
             notes.append(doubt)
     several = len(attributes) > 1
@@ -202,68 +199,3 @@ def _complete_rows(
         return rows
     notes.append(f"Kept a random sample of {max_rows:,} of {len(rows):,} rows.")
     return np.sort(np.random.default_rng(0).choice(rows, max_rows, replace=False))
-
-
-def _privileged(
-    s: pd.DataFrame, given: object, defaults: dict[str, str], notes: list[str]
-) -> dict[str, str]:
-    """Name each attribute's privileged group: as given, by default, or else its largest."""
-    if isinstance(given, Mapping):
-        wanted = {find(name, s.columns, "sensitive attribute"): g for name, g in given.items()}
-    else:
-        listed = list(given) if isinstance(given, list | tuple) else [given]
-        if given is not None and len(listed) != s.shape[1]:
-            raise ValueError(f"`privileged` needs one group for each of {listing(s.columns)}.")
-        wanted = dict(zip(s.columns, listed, strict=False))
-    top = {}
-    for name in s:
-        group, parts = wanted.get(name), name.split("+")
-        if group is None and set(parts) <= set(defaults):
-            group = "+".join(defaults[part] for part in parts)
-        elif group is None:
-            group = s[name].value_counts().idxmax()
-            notes.append(f"`privileged` is not set, so {name!r} uses its largest group, {group!r}.")
-        top[name] = find(group, s[name].cat.categories, f"group of {name!r} called")
-    return top
-
-
-def _features(
-    table: pd.DataFrame, coded: set[str], marks: set[str], notes: list[str]
-) -> pd.DataFrame:
-    """Give each column of a reader's table its kind, and leave out those that have none."""
-    features = {}
-    for name in table:
-        if name in coded:
-            features[name] = as_category(table[name])
-        elif reason := why_not_a_feature(column := as_feature(table[name], marks)):
-            notes.append(f"Left out column {name!r}: {reason}.")
-        else:  # as_category refuses what as_feature left as text
-            features[name] = column if column.dtype in (float, "category") else as_category(column)
-    return pd.DataFrame(features, index=table.index)
-
-
-def _doubts(
-    X: pd.DataFrame, y: pd.Series | None, s: pd.DataFrame, scores: pd.Series | None
-) -> list[str]:
-    """Name what would make every later result misleading, but could be meant."""
-    targets = [s[name] for name in s] + ([] if y is None or y.nunique() < 2 else [y])
-    doubts = [
-        f"Column {name!r} gives away {target.name!r} in every row checked. If it is a copy, or "
-        "was recorded after the decision, name it in `drop`."
-        for name in X
-        for target in targets
-        if gives_away(X[name], target)
-    ]
-    for name in s:
-        keys = {key(group): group for group in s[name].cat.categories}
-        doubts += [
-            f"{name!r} has both {keys[k[0]]!r} and {group!r}, which count as different groups."
-            for k, group in keys.items()
-            if len(k) > 1 and k.isalpha() and k[0] in keys
-        ]
-    if y is not None and scores is not None and scores[y == 1].mean() < scores[y == 0].mean():
-        doubts.append(
-            f"{scores.name!r} is lower for favourable outcomes, but high scores are read as "
-            "favourable. If it measures risk, reverse it, or every gap will have the wrong sign."
-        )
-    return doubts

@@ -1,6 +1,6 @@
 """Reading the columns that play a part: the label, the score and the sensitive attributes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
@@ -70,3 +70,26 @@ def read_attribute(table: pd.DataFrame) -> pd.Series:
             * (len(names) > 2)
         )
     return groups
+
+
+def read_privileged(
+    s: pd.DataFrame, given: object, defaults: dict[str, str], notes: list[str]
+) -> dict[str, str]:
+    """Name each attribute's privileged group: as given, by default, or else its largest."""
+    if isinstance(given, Mapping):
+        wanted = {find(name, s.columns, "sensitive attribute"): g for name, g in given.items()}
+    else:
+        listed = list(given) if isinstance(given, list | tuple) else [given]
+        if given is not None and len(listed) != s.shape[1]:
+            raise ValueError(f"`privileged` needs one group for each of {listing(s.columns)}.")
+        wanted = dict(zip(s.columns, listed, strict=False))
+    top = {}
+    for name in s:
+        group, parts = wanted.get(name), name.split("+")
+        if group is None and set(parts) <= set(defaults):
+            group = "+".join(defaults[part] for part in parts)
+        elif group is None:
+            group = s[name].value_counts().idxmax()
+            notes.append(f"`privileged` is not set, so {name!r} uses its largest group, {group!r}.")
+        top[name] = find(group, s[name].cat.categories, f"group of {name!r} called")
+    return top

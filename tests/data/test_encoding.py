@@ -56,3 +56,7 @@ def test_inner_products_match_pandas_dummies(rows):
     theirs = pd.get_dummies(table.assign(size=scaled)).to_numpy(float)
     ours = encode(table, table)
     np.testing.assert_allclose(ours @ ours.T, theirs @ theirs.T, atol=1e-5)
+
+
+def test_a_list_of_sentences_is_text():
+    assert encode(["b a b", "c"], ["a b", "b"]).tolist() == [[2, 1], [0, 0]]

@@ -1,0 +1,63 @@
+"""Read rows to be scored as a model's training rows were read."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairnb.data.columns import as_category, as_feature, as_text
+from fairnb.data.encoding import TableEncoder, TextEncoder, is_text
+from fairnb.data.files import read_cells
+from fairnb.data.names import MISSING, find
+from fairnb.data.quantities import as_quantity
+
+
+def read_table(
+    path: str | Path | pd.DataFrame, *, like: Any = None, decimal: str | None = None
+) -> pd.DataFrame:
+    """Read new rows to be scored, which need neither a label nor an attribute.
+
+    Parameters
+    ----------
+    path : str, Path or DataFrame
+        A table in any form that `load_dataset` reads.
+    like : fitted model or DataFrame, optional
+        The model that will score the rows, or its training features. Their columns come first,
+        with the same names and kinds even from a single row, and the file's other columns follow
+        as they are. Without `like`, kinds are judged from this file alone.
+    decimal : {".", ","}, optional
+        Settles numbers such as 1,234 where the file does not.
+
+    Examples
+    --------
+    >>> rows = pd.DataFrame({"ref": ["A7"], "Job ": ["NURSE"], "pay": ["$1,200.50"]})
+    >>> trained_on = pd.DataFrame({"pay": [900.0], "job": pd.Categorical(["Nurse"])})
+    >>> read_table(rows, like=trained_on).to_dict("records")
+    [{'pay': 1200.5, 'job': 'Nurse', 'ref': 'A7'}]
+    """
+    cells = read_cells(path, decimal)
+    table = cells.table
+    for note in cells.notes:
+        warnings.warn(note, stacklevel=2)
+    if like is None:
+        return pd.DataFrame({name: as_feature(table[name], cells.marks) for name in table})
+    spellings = {}
+    if isinstance(like, pd.DataFrame):
+        spellings = {name: like[name].cat.categories for name in like.select_dtypes("category")}
+        like = (TextEncoder() if is_text(like) else TableEncoder()).fit(like)
+    encoder = getattr(like, "encoder_", like)
+    if not isinstance(encoder, TableEncoder | TextEncoder):
+        raise TypeError(f"like must be training features or a fitted model, not {like!r}.")
+    features, others = {}, table.copy(deep=False)
+    for name in encoder.columns_:
+        column = others.pop(find(name, others.columns, "column"))
+        if isinstance(encoder, TextEncoder):
+            features[name] = as_text(column)
+        elif name in encoder.categories_:
+            missing = MISSING.difference(encoder.categories_[name])
+            known = map(str, spellings.get(name, ()))
+            features[name] = as_category(column, missing=missing, known=known)
+        else:
+            features[name] = as_quantity(column, cells.marks, required=True)
+    return pd.DataFrame(features).join(others)

@@ -1,0 +1,26 @@
+import json
+
+import pytest
+
+from fairnb.chapter import recorded, records
+from fairnb.copying import shipped_path
+
+
+def test_every_recorded_run_opens_whole_and_says_where_it_came_from():
+    folders = [path.parent for path in shipped_path("results").glob("[!.]*/run.json")]
+    assert folders
+    for folder in folders:
+        record = recorded(folder.name)
+        assert sorted(record.about["tables"]) == sorted(p.name for p in folder.glob("*.csv"))
+        assert (record["data"]["rows"] > 0).all()
+        assert record.about["commit"] in record.describe()
+
+
+def test_an_absent_or_newer_run_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(records, "shipped_path", lambda _: tmp_path)
+    with pytest.raises(FileNotFoundError, match="'run' is not recorded"):
+        recorded("run")
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run" / "run.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(ValueError, match="newer fairnb"):
+        recorded("run")
