@@ -5,6 +5,7 @@ Nothing here branches on a tensor's values, so nothing makes a GPU wait.
 """
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -13,49 +14,79 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 REACH = 6.5  # a Gaussian is below 1e-9 this many standard deviations out
-CHUNK = 16_384
+CHUNK = 4_096
 
 
 @lru_cache(maxsize=64)
-def _series(sigma: float, dtype: torch.dtype, device: torch.device) -> tuple[Tensor, ...]:
-    """Frequencies, phases and amplitudes of the Gaussian kernel's cosine series on [0, 1]."""
+def _series(sigma: float, dtype: torch.dtype, device: torch.device) -> tuple[Tensor, Tensor]:
+    """The (terms, 1) frequencies and amplitudes of the Gaussian kernel's series on [0, 1].
+
+    Each frequency comes twice, for a sine and a cosine. The constant goes: centring removes it.
+    """
     if not 0.001 <= sigma < math.inf:
         raise ValueError(f"sigma must be a number of at least 0.001, not {sigma!r}.")
     period = 1 + REACH * sigma
-    terms = math.ceil(REACH * period / (2 * math.pi * sigma))
+    count = math.ceil(REACH * period / (2 * math.pi * sigma))
     with torch.inference_mode(False):  # the cache outlives the caller's mode
-        frequency = torch.arange(1, terms + 1, dtype=torch.float64).repeat(2) * 2 * math.pi / period
-        # A quarter turn makes a cosine of a sine. The constant term goes: centring removes it.
-        phase = (torch.arange(2 * terms) >= terms).double() * math.pi / 2
-        weight = (
-            2 * math.sqrt(2 * math.pi) * sigma / period * (-((frequency * sigma) ** 2) / 2).exp()
-        )
-        parts = (frequency, phase - frequency / 2, weight.sqrt())
-        return tuple(part[:, None].to(dtype).to(device) for part in parts)
+        steps = torch.arange(1, count + 1, dtype=torch.float64).repeat_interleave(2)[:, None]
+        frequency = 2 * math.pi * steps / period
+        height = 2 * math.sqrt(2 * math.pi) * sigma / period
+        weight = height * torch.exp(-((frequency * sigma) ** 2) / 2)
+        return frequency.to(dtype).to(device), weight.sqrt().to(dtype).to(device)
 
 
+@torch.no_grad()
 def _waves(a: Tensor, sigma: float) -> Tensor:
-    frequency, phase, _ = _series(sigma, a.dtype, a.device)
-    return torch.addcmul(phase, frequency, a.unsqueeze(-2)).sin()
+    """The (..., terms, rows) sines and cosines. Each pair follows from the two before it."""
+    frequency, _ = _series(sigma, a.dtype, a.device)
+    waves = a.new_empty(*a.shape[:-1], len(frequency) // 2, 2, a.shape[-1])
+    pairs, angle = waves.unbind(-3), frequency[0] * (a - 0.5)
+    pairs[0].copy_(torch.stack([angle.sin(), angle.cos()], dim=-2))
+    twice_cosine = 2 * pairs[0][..., 1:, :]
+    torch.mul(twice_cosine, pairs[0], out=pairs[1])[..., 1, :] -= 1
+    for older, last, pair in zip(pairs, pairs[1:], pairs[2:], strict=False):
+        torch.mul(twice_cosine, last, out=pair).sub_(older)
+    return waves.flatten(-3, -2)
+
+
+def _turn(pull: Tensor, sigma: float) -> Tensor:
+    """Turn (..., terms, other terms) weights on the waves into weights that give their slope.
+
+    A wave's derivative is its partner times the frequency, so no new wave is needed.
+    """
+    sines, cosines = (
+        (_series(sigma, pull.dtype, pull.device)[0] * pull).unflatten(-2, (-1, 2)).unbind(-2)
+    )
+    return torch.stack([-cosines, sines], dim=-2).flatten(-3, -2)
 
 
 def kernel_features(a: Tensor, *, sigma: float) -> Tensor:
     """Features whose inner products are the Gaussian kernel, less a constant.
 
-    Takes (..., rows) values in [0, 1] and returns (..., terms, rows).
+    Takes (..., rows) values in [0, 1] and returns (..., terms, rows), with no gradient.
     """
-    return _series(sigma, a.dtype, a.device)[2] * _waves(a, sigma)
+    return _series(sigma, a.dtype, a.device)[1] * _waves(a, sigma)
 
 
 def hsic_with_features(a: Tensor, features: Tensor, *, sigma: float) -> Tensor:
     """HSIC between (..., rows) values and a fixed side's (terms, rows) `kernel_features`."""
-    covariance = _waves(a, sigma) @ (features - features.mean(-1, keepdim=True)).mT
-    return _squared_norm(covariance, sigma, a.shape[-1])
+    return _FixedSideHSIC.apply(a, features - features.mean(-1, keepdim=True), sigma)
 
 
-def _squared_norm(covariance: Tensor, sigma: float, rows: int) -> Tensor:
-    amplitude = _series(sigma, covariance.dtype, covariance.device)[2] / max(rows - 1, 1)
-    return (amplitude * covariance).square().sum((-2, -1))
+class _FixedSideHSIC(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, a: Tensor, centred: Tensor, sigma: float) -> Tensor:
+        waves = _waves(a, sigma)
+        covariance = waves @ centred.T
+        weights = (_series(sigma, a.dtype, a.device)[1] / max(a.shape[-1] - 1, 1)).square()
+        ctx.save_for_backward(waves, centred, _turn(2 * weights * covariance, sigma))
+        return (weights * covariance.square()).sum((-2, -1))
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, None, None]:
+        waves, centred, pull = ctx.saved_tensors
+        return outer[..., None] * (pull @ centred).mul_(waves).sum(-2), None, None
 
 
 def hsic(a: Tensor, b: Tensor, *, sigma: float) -> Tensor:
@@ -83,46 +114,49 @@ def hsic(a: Tensor, b: Tensor, *, sigma: float) -> Tensor:
     """
     if a.ndim != 1 or a.shape != b.shape or not len(a):
         raise ValueError(f"hsic takes two 1-D tensors of one length, not {a.shape} and {b.shape}.")
-    pair = torch.stack([a, b])
-    dtype = torch.promote_types(pair.dtype, torch.float32)
-    if pair.is_cpu and not all(0 <= end <= 1 for end in pair.detach().to(dtype).aminmax()):
+    dtype = torch.promote_types(torch.result_type(a, b), torch.float32)
+    ends = (end for side in (a, b) for end in side.detach().to(dtype).aminmax())
+    if a.is_cpu and not all(0 <= end.item() <= 1 for end in ends):
         raise ValueError("hsic takes values in [0, 1], such as probabilities, and no NaN.")
-    # Near independence the covariance is a sum that almost cancels, which needs double precision.
-    return _LinearHSIC.apply(pair.to(dtype if pair.is_mps else torch.float64), sigma).to(dtype)
+    return _ChunkedHSIC.apply(a, b, sigma).to(dtype)
 
 
-class _LinearHSIC(torch.autograd.Function):
-    """HSIC of a (2, m) pair, a chunk of rows at a time, so that no (terms, m) array is kept."""
+class _ChunkedHSIC(torch.autograd.Function):
+    """HSIC a chunk of rows at a time, so that no (terms, m) array is ever kept."""
 
     @staticmethod
-    def forward(ctx: Any, pair: Tensor, sigma: float) -> Tensor:
-        total = products = pair.new_zeros(())
-        for chunk in pair.split(CHUNK, dim=1):
-            waves = _waves(chunk, sigma)
+    def chunks(a: Tensor, b: Tensor, sigma: float) -> Iterator[Tensor]:
+        # Near independence the covariance almost cancels, which needs double precision.
+        dtype = torch.float32 if a.is_mps else torch.float64
+        for both in zip(a.split(CHUNK), b.split(CHUNK), strict=True):
+            yield _waves(torch.stack(both).to(dtype), sigma)
+
+    @staticmethod
+    def forward(ctx: Any, a: Tensor, b: Tensor, sigma: float) -> Tensor:
+        total = products = a.new_zeros(())
+        for waves in _ChunkedHSIC.chunks(a, b, sigma):
             total, products = total + waves.sum(-1, keepdim=True), products + waves[0] @ waves[1].T
-        rows = pair.shape[1]
-        means = total / rows
-        covariance = products - rows * means[0] * means[1].T
-        frequency, _, amplitude = _series(sigma, pair.dtype, pair.device)
-        weights = (amplitude * amplitude.T / max(rows - 1, 1)).square()
-        ctx.save_for_backward(pair, means, 2 * weights * covariance, frequency)
-        ctx.sigma, ctx.only_waves = sigma, waves if rows <= CHUNK else None
+        means = total / len(a)
+        covariance = products - len(a) * means[0] * means[1].T
+        amplitude = _series(sigma, means.dtype, means.device)[1]
+        weights = (amplitude * amplitude.T / max(len(a) - 1, 1)).square()
+        ctx.save_for_backward(a, b, means, 2 * weights * covariance)
+        ctx.sigma, ctx.only_chunk = sigma, [waves] * (len(a) <= CHUNK)
         return (weights * covariance.square()).sum()
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, None]:
-        pair, means, pull, frequency = ctx.saved_tensors
-        # A wave's derivative is its partner wave times the frequency, so none is computed anew.
-        half = len(frequency) // 2
-        turn = torch.cat([-frequency[:half], frequency[half:]]) * outer
-        pull = torch.stack([pull, pull.T]).roll(half, dims=1) * turn
-        gradients = []
-        for chunk in pair.split(CHUNK, dim=1):
-            waves = _waves(chunk, ctx.sigma) if ctx.only_waves is None else ctx.only_waves
-            others = torch.baddbmm(-pull @ means.flip(0), pull, waves.flip(0))
-            gradients.append(others.mul_(waves).sum(1))
-        return torch.cat(gradients, dim=1), None
+    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor | None, ...]:
+        a, b, means, pull = ctx.saved_tensors
+        sides = [side for side in (0, 1) if ctx.needs_input_grad[side]]
+        pulls = {side: _turn(outer * (pull, pull.T)[side], ctx.sigma) for side in sides}
+        gradients = {side: torch.empty_like((a, b)[side]) for side in sides}
+        for place, waves in enumerate(ctx.only_chunk or _ChunkedHSIC.chunks(a, b, ctx.sigma)):
+            for side, pull in pulls.items():
+                others = torch.addmm(-pull @ means[1 - side], pull, waves[1 - side])
+                rows = slice(place * CHUNK, (place + 1) * CHUNK)
+                gradients[side][rows] = others.mul_(waves[side]).sum(0)
+        return gradients.get(0), gradients.get(1), None
 
 
 def _group_means(scores: Tensor, groups: Tensor) -> tuple[Tensor, Tensor]:

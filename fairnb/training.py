@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fairnb.models.stack import Inputs, Stack, log_odds
+from fairnb.models.stack import Inputs, Stack, log_odds, pick
 
 USUAL_STEPS = 900
 MOST_EPOCHS = 40
@@ -134,7 +134,7 @@ def train(
             logits = network(x, rng=dropout)
             losses, odds, seen = cross_entropy(logits, y), log_odds(logits), []
             for members, penalty in penalties:
-                seen.append(Batch(network, members, step, chosen, x, y, odds[members]))
+                seen.append(Batch(network, members, step, chosen, x, y, pick(odds, members)))
                 losses[members] += penalty(seen[-1])
             adam.zero_grad()
             losses.sum().backward()

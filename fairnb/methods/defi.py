@@ -94,7 +94,7 @@ class DeFI(Method):
         def counter_teaching(batch: Batch) -> Tensor:
             # Label 0's log-odds are minus label 1's, for both networks, so the signs cancel.
             student = batch.network.attributions(batch.inputs, self.steps, batch.members, rng)
-            overlap = (student * looks[batch.rows]).sum(-1).mean(-1)
+            overlap = (student * looks.index_select(0, batch.rows)).sum(-1).mean(-1)
             ensemble = batch.log_odds + say * odds[batch.rows]
             error = functional.softplus((1 - 2 * batch.labels) * ensemble).mean(-1)
             return self.explicit * overlap + self.implicit * error

@@ -42,7 +42,7 @@ class STFS(Method):
         features = kernel_features(leakage, sigma=self.sigma).flatten(0, 1).T.contiguous()
 
         def dependence(batch: Batch) -> Tensor:
-            teacher = features[batch.rows].T
+            teacher = features.index_select(0, batch.rows).T
             return self.strength * hsic_with_features(batch.scores, teacher, sigma=self.sigma)
 
         return Penalty(dependence)

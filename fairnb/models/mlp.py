@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fairnb.attributions import path_points
-from fairnb.models.stack import EVERY, Inputs, Layer, Stack, drop, initial
+from fairnb.models.stack import EVERY, Inputs, Layer, Stack, drop, initial, pick
 
 SPARSE_ABOVE = 256  # longer vectors than this are faster to look up than to multiply
 
@@ -67,18 +67,20 @@ class MLPStack(Stack):
         return x.scatter_(1, inputs.positions.long(), inputs.values)
 
     def _project(self, inputs: Inputs, members: slice) -> Tensor:
-        """The first layer without its bias: (members × units, rows)."""
-        weight = self.first if members == EVERY else self.first[:, members]
+        """The first layer: (members × units, rows)."""
+        weight = pick(self.first, members, 1).flatten(1)
+        bias = pick(self.first_bias, members).view(1, -1)
         if len(weight) > SPARSE_ABOVE and weight.is_cpu:
-            return functional.embedding_bag(
-                inputs.positions, weight.flatten(1), mode="sum", per_sample_weights=inputs.values
-            ).T.contiguous()
-        return weight.flatten(1).T @ self.embed(inputs).T
+            positions, values = inputs
+            sums = functional.embedding_bag(
+                positions, weight, mode="sum", per_sample_weights=values
+            )
+            return sums.add_(bias).T.contiguous()
+        # As the weight of an input that is always 1, the bias needs no pass of its own.
+        return torch.cat([weight, bias]).T @ functional.pad(self.embed(inputs), (0, 1), value=1).T
 
     def _finish(self, sums: Tensor, members: slice, rng: torch.Generator | None) -> Tensor:
-        bias = self.first_bias[members]
-        sums += bias.flatten(0, 1)
-        units = (sums if self.linear else sums.relu_()).unflatten(0, bias.shape[:2])
+        units = (sums if self.linear else sums.relu_()).unflatten(0, (-1, self.first.shape[-1]))
         units = drop(units, 0 if self.linear else self.dropout, rng)
         for layer in self.middle:
             units = drop(layer(units, members).relu_(), self.dropout, rng)
@@ -92,7 +94,7 @@ class MLPStack(Stack):
 
     def logits(self, x: Tensor) -> Tensor:
         """Map (rows, width) long vectors to the first member's (rows, classes) logits."""
-        return self._finish(self.first[:, 0].T @ x.T, slice(1), None)[0].T
+        return self._finish(self.first[:, 0].T @ x.T + self.first_bias[0], slice(1), None)[0].T
 
     def attributions(
         self,
@@ -108,26 +110,27 @@ class MLPStack(Stack):
         points = path_points(steps, inputs.values)
         with torch.no_grad():
             sums = self._project(inputs, members).unflatten(0, (-1, self.first.shape[-1]))
+            sums -= self.first_bias[members]
         if rng is not None:
             picks = torch.randint(steps, (1, sums.shape[-1]), generator=rng, device=sums.device)
             points = points[picks]
         # The first layer is linear along the path, so it is applied once on the way in and once
         # on the way out. A ReLU network's gradient depends on the input only through which units
         # are on, so the path itself needs no autograd.
-        backwards = [layer.get_parameter("weight")[members].mT for layer in self.middle]
+        backwards = [pick(layer.get_parameter("weight"), members).mT for layer in self.middle]
         top = self.head.contrast(members)
         if backwards:
             backwards[-1] = backwards[-1] * top.mT
-        total = torch.zeros_like(sums)
+        total = None
         for point in points:
             *lower, gradient = self._switches(sums, point, members)
             for weight, on in zip(reversed(backwards), reversed(lower), strict=True):
                 gradient = (weight @ gradient) * on
-            total = total + gradient
-        weight = self.first[:, members].transpose(0, 1) / len(points)
+            total = gradient if total is None else total + gradient
+        weight = pick(self.first, members, 1).transpose(0, 1)
         slopes = (weight if backwards else weight * top.mT) @ total
         chosen = inputs.positions.T.long().expand(len(slopes), -1, -1)
-        return slopes.gather(1, chosen).mT * inputs.values
+        return slopes.gather(1, chosen).mT * (inputs.values / len(points))
 
     @torch.no_grad()
     def _switches(self, sums: Tensor, point: Tensor, members: slice) -> list[Tensor]:

@@ -17,16 +17,25 @@ class Inputs(NamedTuple):
 
     def take(self, rows: Tensor | slice) -> "Inputs":
         """Return some of the rows."""
-        return Inputs(self.positions[rows], self.values[rows])
+        if isinstance(rows, slice):
+            return Inputs(self.positions[rows], self.values[rows])
+        return Inputs(self.positions.index_select(0, rows), self.values.index_select(0, rows))
 
     def chunks(self, size: int = 1_024) -> list["Inputs"]:
         """Return all the rows, a few at a time."""
         return [self.take(slice(i, i + size)) for i in range(0, len(self.values), size)]
 
 
+def pick(parameter: Tensor, members: slice, dim: int = 0) -> Tensor:
+    """Return some members of a tensor. A slice costs a backward pass, so the whole has none."""
+    start, stop, _ = members.indices(count := parameter.shape[dim])
+    return parameter if stop - start == count else parameter.narrow(dim, start, stop - start)
+
+
 def log_odds(logits: Tensor) -> Tensor:
     """Reduce (members, 2, rows) logits to the (members, rows) log-odds of label 1."""
-    return logits[:, 1] - logits[:, 0]
+    against, in_favour = logits.unbind(1)
+    return in_favour - against
 
 
 def initial(shape: tuple[int, ...], fan_in: int, members: int, rng: torch.Generator) -> Tensor:
@@ -53,11 +62,11 @@ class Layer(nn.Module):
 
     def forward(self, units: Tensor, members: slice = EVERY) -> Tensor:
         """Apply the chosen members' layers."""
-        return torch.baddbmm(self.bias[members], self.weight[members], units)
+        return torch.baddbmm(pick(self.bias, members), pick(self.weight, members), units)
 
     def contrast(self, members: slice) -> Tensor:
         """The (members, inputs, 1) weights that give the log-odds, for a last layer."""
-        return log_odds(self.weight[members]).unsqueeze(-1)
+        return log_odds(pick(self.weight, members)).unsqueeze(-1)
 
 
 class Stack(nn.Module):
