@@ -1,5 +1,6 @@
 """The network for tables."""
 
+from functools import reduce
 from itertools import pairwise
 
 import torch
@@ -121,12 +122,14 @@ class MLPStack(Stack):
         top = self.head.contrast(members)
         if backwards:
             backwards[-1] = backwards[-1] * top.mT
-        total = None
-        for point in points:
+
+        def gradient_at(point: Tensor) -> Tensor:
             *lower, gradient = self._switches(sums, point, members)
             for weight, on in zip(reversed(backwards), reversed(lower), strict=True):
                 gradient = (weight @ gradient) * on
-            total = gradient if total is None else total + gradient
+            return gradient
+
+        total = reduce(torch.add, map(gradient_at, points))
         weight = pick(self.first, members, 1).transpose(0, 1)
         slopes = (weight if backwards else weight * top.mT) @ total
         chosen = inputs.positions.T.long().expand(len(slopes), -1, -1)
