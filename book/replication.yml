@@ -8,6 +8,19 @@
   name: slice
   fixed: {dataset: adult, sensitive: sex, seeds: 1, epochs: 3, max_rows: 10000, contrast: null}
   check: 0.02
+# Racing 17 methods on all of a large table would take hours. The thresholder's limits use every row.
+- chapter: 11_best_tradeoff
+  cross: {dataset: [kdd], sensitive: [sex, race]}
+  fixed: {seeds: 5, comparison_rows: 10000}
+- chapter: 11_best_tradeoff
+  cross: {dataset: [acs_income]}
+  fixed: {seeds: 3, comparison_rows: 10000}
+- chapter: 11_best_tradeoff
+  cross: {dataset: [adult], sensitive: [sex, race]}
+  fixed: {seeds: 5}
+- chapter: 11_best_tradeoff
+  cross: {dataset: [meps, compas]}
+  fixed: {seeds: 3}
 - chapter: 05_stfs
   cross: {dataset: [adult, kdd, acs_income], sensitive: [sex, race]}
   fixed: {seeds: 5}
@@ -36,16 +49,3 @@
 - chapter: 10_several_attributes
   cross: {dataset: [meps]}
   fixed: {seeds: 3, strengths: [1.5], learning_rates: [0.00005, 0.0001, 0.0005, 0.001, 0.005]}
-# Racing 17 methods on all of a large table would take hours. The thresholder's limits use every row.
-- chapter: 11_best_tradeoff
-  cross: {dataset: [kdd], sensitive: [sex, race]}
-  fixed: {seeds: 5, comparison_rows: 10000}
-- chapter: 11_best_tradeoff
-  cross: {dataset: [acs_income]}
-  fixed: {seeds: 3, comparison_rows: 10000}
-- chapter: 11_best_tradeoff
-  cross: {dataset: [adult], sensitive: [sex, race]}
-  fixed: {seeds: 5}
-- chapter: 11_best_tradeoff
-  cross: {dataset: [meps, compas]}
-  fixed: {seeds: 3}

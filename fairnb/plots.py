@@ -177,6 +177,7 @@ def fronts(
     if constant is not None:
         ax.plot(*constant, "x", color=BLACK, markersize=8, mew=2, label="Same answer for all")
     ax.set(xlabel=LABELS.get(x, x), ylabel=LABELS.get(y, y))
+    ax.locator_params(axis="x", nbins=5)
     ax.legend()
     return ax
 
