@@ -17,7 +17,7 @@ import yaml
 from joblib import Parallel, delayed
 from nbformat import NotebookNode
 
-from notebook_runner import NotebookError, execute
+from notebook_runner import NotebookError, declared_parameters, execute
 
 ROOT = Path(__file__).resolve().parents[1]
 # What a chapter's outputs depend on, besides its own code.
@@ -55,9 +55,10 @@ class Chapter:
     def is_current(self) -> bool:
         return self.executed.exists() and self.last_run.get("digest") == self.digest
 
-    def expected_length(self) -> tuple[float, int]:
-        """Rank by the last run's time; with none on record, by the amount of source."""
-        return self.last_run.get("seconds", math.inf), self.source.stat().st_size
+    def expected_length(self) -> tuple[float, bool, int]:
+        """Rank by the last run's time; with none, chapters that repeat over seeds come first."""
+        repeats = "seeds" in declared_parameters(self.source)
+        return self.last_run.get("seconds", math.inf), repeats, self.source.stat().st_size
 
     def execute(self) -> bool:
         """Execute the chapter, say how it went, and return whether it ran to its end."""
