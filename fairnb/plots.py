@@ -199,7 +199,7 @@ def acceptance(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         bars = ax.bar(places + shift, shares, 0.38, color=colour, label=table[name].iloc[0])
         ax.bar_label(bars, ["" if np.isnan(v) else f"{v:.0%}" for v in shares], padding=2)
     notes = [
-        "too few to tell" if np.isnan(gap) else f"gap {gap:+.2f}\n({low:+.2f} to {high:+.2f})"
+        "too few to tell" if np.isnan(gap) else f"gap {gap:+z.2f}\n({low:+.2f} to {high:+.2f})"
         for gap, low, high in table[["gap", "low", "high"]].to_numpy()
     ]
     names = [f"{a}\n{b.replace('-', '−')}" for a, b in zip(table["label"], notes, strict=True)]

@@ -41,10 +41,13 @@ def literal(value: object) -> str:
 def number(value: float, form: str = ".3f") -> str:
     """Format a result with a true minus sign, or say that it is undefined.
 
-    >>> number(-0.18, "+.2f"), number(float("nan"))
-    ('−0.18', 'undefined')
+    >>> number(-0.18, "+.2f"), number(-0.001, "+.2f"), number(float("nan"))
+    ('−0.18', '0.00', 'undefined')
     """
-    return "undefined" if pd.isna(value) else format(value, form).replace("-", "−")
+    if pd.isna(value):
+        return "undefined"
+    text = format(value, form)
+    return text.replace("-", "−") if re.search("[1-9]|inf", text) else text.lstrip("+-")
 
 
 def table_html(frame: pd.DataFrame, digits: int = 3) -> str:
