@@ -11,7 +11,7 @@
 # Racing 17 methods on all of a large table would take hours. The thresholder's limits use every row.
 - chapter: 11_best_tradeoff
   cross: {dataset: [kdd], sensitive: [sex, race]}
-  fixed: {seeds: 5, comparison_rows: 10000}
+  fixed: {seeds: 3, comparison_rows: 10000}
 - chapter: 11_best_tradeoff
   cross: {dataset: [acs_income]}
   fixed: {seeds: 3, comparison_rows: 10000}
