@@ -34,7 +34,7 @@ def pick(parameter: Tensor, members: slice, dim: int = 0) -> Tensor:
 
 def log_odds(logits: Tensor) -> Tensor:
     """Reduce (members, 2, rows) logits to the (members, rows) log-odds of label 1."""
-    against, in_favour = logits.unbind(1)
+    against, in_favour, *_ = logits.unbind(1)
     return in_favour - against
 
 
