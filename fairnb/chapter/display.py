@@ -127,7 +127,8 @@ def slider(
     control = (
         f'<label style="display:block">{escape(label)}, from {escape(drawn[0][0])} '
         f'<input type="range" min="0" max="{len(drawn) - 1}" value="{start}" autocomplete="off" '
-        f'style="width:45%;vertical-align:middle" oninput="{swap}"> to {escape(drawn[-1][0])}</label>'
+        f'style="width:40%;vertical-align:middle" oninput="{swap}"> '
+        f"to {escape(drawn[-1][0])}</label>"
     )
     display(HTML(_framed(control + images, caption, "fairnb-figure fairnb-slider")))
 
