@@ -46,7 +46,7 @@ def from_wheel(folder):
 
 
 def from_git(folder):
-    return f"git+{ROOT.as_uri()}"
+    return f"git+file://localhost{ROOT.as_posix()}"  # older pips want a host
 
 
 @pytest.mark.parametrize("source", [from_wheel, from_git], ids=["wheel", "git"])
