@@ -10,7 +10,7 @@ ROWS_AT_ONCE = 4_096
 
 
 def path_points(steps: int, like: Tensor) -> Tensor:
-    """The fractions 1/steps, 2/steps, ..., 1 of the way from the baseline to the input."""
+    """The fractions 1/steps, 2/steps, ..., 1 of the way from the reference to the input."""
     if steps < 1 or steps != int(steps):
         raise ValueError(f"steps must be a whole number of at least 1, not {steps!r}.")
     return torch.arange(1, steps + 1, dtype=like.dtype, device=like.device) / steps
@@ -33,7 +33,7 @@ def _evaluating(model: object) -> Iterator[None]:
 def integrated_gradients(
     model: Callable[[Tensor], Tensor], x: Tensor, target: int | Tensor, *, steps: int = 50
 ) -> Tensor:
-    """Share one output among the inputs, against a baseline of zeros (DeFI, Eq. 2).
+    """Share one output among the inputs, against a reference of zeros (DeFI, Eq. 2).
 
     The result carries gradients to the model's weights, unless it is called under
     `torch.no_grad()`. Dropout is off during the call, and the model's mode is then restored.

@@ -132,9 +132,10 @@ def train(
         for step, rate, chosen in epoch:
             x, y = inputs.take(chosen), targets[chosen]
             logits = network(x, rng=dropout)
-            losses, odds, seen = cross_entropy(logits, y), log_odds(logits), []
+            losses, seen = cross_entropy(logits, y), []
             for members, penalty in penalties:
-                seen.append(Batch(network, members, step, chosen, x, y, pick(odds, members)))
+                odds = log_odds(pick(logits, members))
+                seen.append(Batch(network, members, step, chosen, x, y, odds))
                 losses[members] += penalty(seen[-1])
             adam.zero_grad()
             losses.sum().backward()
@@ -144,10 +145,10 @@ def train(
             adam.step()
             running = running + losses.detach()
         finite = torch.as_tensor(running).isfinite()
-        for parameter, dim in network.by_member():
+        for parameter in network.parameters():
             # An overflowing gradient can freeze a weight without making it infinite.
             state = parameter.detach() + adam.state[parameter]["exp_avg_sq"]
-            finite &= state.movedim(dim, 0).flatten(1).isfinite().all(1)
+            finite &= state.flatten(1).isfinite().all(1)
         yield finite
 
 

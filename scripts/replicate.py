@@ -21,10 +21,10 @@ import pandas as pd
 import yaml
 
 import notebook_runner
+from fairnb.chapter.records import FORMAT_VERSION
 from notebook_runner import Outcome, collect_tables, declared_parameters
 
 ROOT = Path(__file__).resolve().parents[1]
-FORMAT_VERSION = 1
 ENTRY_KEYS = {"chapter", "name", "cross", "fixed", "check"}
 
 

@@ -102,7 +102,7 @@ def test_leakage_is_out_of_fold_and_calibrated(table):
 
 def test_every_row_is_audited_when_fitting_is_capped(table, monkeypatch):
     X, groups = table
-    monkeypatch.setattr(auditing, "MOST_FITTED", 500)
+    monkeypatch.setattr(auditing.folds, "MOST_FITTED", 500)
     leakage = auditing.out_of_fold_leakage(X[["proxy"]], groups)
     assert leakage.index.equals(X.index)
     assert np.corrcoef(leakage["b"], expit(X.proxy - 0.5))[0, 1] > 0.8

@@ -157,7 +157,7 @@ def test_a_failed_write_leaves_the_old_file_whole(models, tmp_path, monkeypatch)
         raise OSError("No space left")
 
     before = (path := saved(models["table"], tmp_path)).read_bytes()
-    monkeypatch.setattr(saving.os, "fsync", disk_full)
+    monkeypatch.setattr("os.fsync", disk_full)
     with pytest.raises(OSError, match="No space"):
         save_model(models["text"], path)
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], before)

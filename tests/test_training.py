@@ -61,7 +61,7 @@ def test_a_method_trains_as_its_formula_does_in_a_plain_loop(method, penalty):
 
     start = trainer.build(2, 1)
     first, last = torch.nn.Linear(2, 8), torch.nn.Linear(8, 2)
-    first.load_state_dict({"weight": start.first[:, 0].T, "bias": start.first_bias[0, :, 0]})
+    first.load_state_dict({"weight": start.first[0, :-1].T, "bias": start.first[0, -1]})
     last.load_state_dict({"weight": start.head.weight[0], "bias": start.head.bias[0, :, 0]})
     plain = torch.nn.Sequential(first, torch.nn.ReLU(), last)
     adam = torch.optim.Adam(plain.parameters(), lr=0.02)

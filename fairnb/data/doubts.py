@@ -10,10 +10,8 @@ class DataWarning(UserWarning):
     """Something in a table that will mislead, unless the reader meant it."""
 
 
-def doubts_about(
-    X: pd.DataFrame, y: pd.Series | None, s: pd.DataFrame, scores: pd.Series | None
-) -> list[str]:
-    """Return a sentence for each doubt about the features, the groups and the scores."""
+def doubts_about(X: pd.DataFrame, y: pd.Series | None, s: pd.DataFrame) -> list[str]:
+    """Return a sentence for each doubt about the features and the groups."""
     targets = [s[name] for name in s] + ([] if y is None or y.nunique() < 2 else [y])
     doubts = [
         f"Column {name!r} gives away {target.name!r} in every row checked. If it is a copy, or "
@@ -29,12 +27,24 @@ def doubts_about(
             for k, group in keys.items()
             if len(k) > 1 and k.isalpha() and k[0] in keys
         ]
-    if y is not None and scores is not None and scores[y == 1].mean() < scores[y == 0].mean():
-        doubts.append(
-            f"{scores.name!r} is lower for favourable outcomes, but high scores are read as "
-            "favourable. If it measures risk, reverse it, or every gap will have the wrong sign."
-        )
     return doubts
+
+
+def doubt_direction(
+    scores: pd.Series | None, y: pd.Series | None, lower_is_better: bool
+) -> list[str]:
+    """Return a sentence if the scores run against the label, and otherwise none."""
+    if scores is None or y is None:
+        return []
+    rise = scores[y == 1].mean() - scores[y == 0].mean()
+    if not (rise > 0 if lower_is_better else rise < 0):
+        return []
+    seen, better = ("higher", "low") if lower_is_better else ("lower", "high")
+    return [
+        f"{scores.name!r} is {seen} for favourable outcomes, but {better} scores are read as "
+        "favourable, so every gap may have the wrong sign. Check `lower_is_better` and "
+        "`favourable`."
+    ]
 
 
 def gives_away(column: pd.Series, target: pd.Series) -> bool:

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from fairnb.data.benchmarks import BENCHMARKS, Benchmark, word_lists
-from fairnb.data.columns import as_category, as_feature, as_text, read_features
+from fairnb.data.columns import as_category, as_feature, read_features
 from fairnb.data.dataset import Dataset
-from fairnb.data.doubts import DataWarning, doubts_about
+from fairnb.data.doubts import DataWarning, doubt_direction, doubts_about
 from fairnb.data.files import Cells, read_cells
 from fairnb.data.names import find, key, listing
-from fairnb.data.roles import parts_of, read_attribute, read_outcome, read_privileged, read_score
+from fairnb.data.roles import find_roles, read_attribute, read_needed, read_privileged
 
 _PROTECTED = {"sex", "gender", "race", "ethnicity"}
 
@@ -29,6 +29,7 @@ def load_dataset(
     keep_sensitive: bool = False,
     text: str | None = None,
     score: str | None = None,
+    lower_is_better: bool = False,
     all_groups: bool = False,
     max_rows: int | None = None,
     categorical: str | Sequence[str] | None = (),
@@ -58,8 +59,10 @@ def load_dataset(
     text : str
         A column of text, which becomes the only feature.
     score : str
-        A column of an existing model's scores (higher is favourable) or decisions (spelt as the
-        label is). With it, `label` is optional.
+        A column of an existing model's scores, or of its decisions (spelt as the label is). With
+        it, `label` is optional.
+    lower_is_better : bool
+        The scores measure risk. They are kept as they are, and checked against the label.
     all_groups : bool
         Keep each race of a named dataset, instead of two groups.
     max_rows : int
@@ -96,28 +99,11 @@ def load_dataset(
         raise ValueError(
             f"Set `sensitive`, and `label` or `score`. {name} has {listing(columns, 30)}."
         )
-    label, score, text = (
-        c if c is None else find(c, columns, "column") for c in (label, score, text)
-    )
-    attributes = [parts_of(attribute, columns) for attribute in _listed(sensitive)]
-    parts = {part for attribute in attributes for part in attribute}
-    for role in label, score, text:
-        if role in parts or (role and role == text and role in (label, score)):
-            raise ValueError(f"Column {role!r} is given two roles.")
+    roles = find_roles(list(columns), _listed(sensitive), label, score, text)
+    (attributes, label, score, text), parts = roles, roles.parts
     dropped, coded = ({find(c, columns, "column") for c in _listed(x)} for x in (drop, categorical))
 
-    needed = {}
-    if label is not None:
-        needed["label"], spelling = read_outcome(cells.table[label], favourable)
-        meaning = meaning or f"{label} = {spelling}"
-    if score is not None:
-        needed["score"] = read_score(cells.table[score], favourable, cells.marks)
-        decided = favourable is not None and needed["score"].dropna().isin([0, 1]).all()
-        if label is None and not decided and key(favourable) not in ("none", "1"):
-            raise ValueError(f"{score!r} holds scores, where high is good: leave `favourable` out.")
-        meaning = meaning or (f"{score} = {favourable}" if decided else f"a high {score}")
-    if text is not None:
-        needed["text"] = as_text(cells.table[text]).replace("", None)
+    needed, spelt = read_needed(cells, roles, favourable, "low" if lower_is_better else "high")
     rows = _complete_rows(needed, max_rows, notes)
     table = cells.table.iloc[rows] if len(rows) < len(cells.table) else cells.table
     y, scores, texts = (
@@ -146,7 +132,8 @@ def load_dataset(
     if X.columns.empty:
         raise ValueError(" ".join([f"No column of {name} is left to be a feature.", *notes]))
     if benchmark is None:
-        for doubt in doubts_about(X.drop(columns=[*parts, text], errors="ignore"), y, s, scores):
+        features = X.drop(columns=[*parts, text], errors="ignore")
+        for doubt in doubts_about(features, y, s) + doubt_direction(scores, y, lower_is_better):
             warnings.warn(doubt, DataWarning, stacklevel=2)
             notes.append(doubt)
     several = len(attributes) > 1
@@ -156,7 +143,7 @@ def load_dataset(
         s=s if several else s.iloc[:, 0],
         privileged=top if several else top[s.columns[0]],
         name=name,
-        favourable=str(meaning),
+        favourable=meaning or spelt,
         score=scores,
         text=text,
         notes=tuple(notes),

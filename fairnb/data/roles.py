@@ -1,10 +1,12 @@
 """Reading the columns that play a part: the label, the score and the sensitive attributes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
-from fairnb.data.columns import as_category
+from fairnb.data.columns import as_category, as_text
+from fairnb.data.files import Cells
 from fairnb.data.names import MISSING, find, key, listing, spell
 from fairnb.data.quantities import as_quantity
 
@@ -12,6 +14,55 @@ MAX_GROUPS = 100
 _NOT = "known given stated provided recorded reported specified available applicable"
 UNKNOWN = MISSING | {"unknown", "unk", "missing", "declined", "refused", "undisclosed"}
 UNKNOWN |= {f"not {word}" for word in _NOT.split()} | {"prefer not to say", "prefer not to answer"}
+
+
+class Roles(NamedTuple):
+    """The table's own names for the columns that play a part. An attribute may have several."""
+
+    attributes: list[list[str]]
+    label: str | None
+    score: str | None
+    text: str | None
+
+    @property
+    def parts(self) -> set[str]:
+        """Every column that belongs to an attribute."""
+        return {part for attribute in self.attributes for part in attribute}
+
+
+def find_roles(columns: Sequence[str], sensitive: list[str], *others: str | None) -> Roles:
+    """Match the attributes, and then the label, the score and the text, to a table's columns."""
+    label, score, text = (c if c is None else find(c, columns, "column") for c in others)
+    roles = Roles([_parts_of(attribute, columns) for attribute in sensitive], label, score, text)
+    for role in label, score, text:
+        if role in roles.parts or (role and role == text and role in (label, score)):
+            raise ValueError(f"Column {role!r} is given two roles.")
+    return roles
+
+
+def read_needed(
+    cells: Cells, roles: Roles, favourable: object, better: str
+) -> tuple[dict[str, pd.Series], str]:
+    """Return the label, score and text that a row must have, and the favourable outcome in words.
+
+    `better` is "high" or "low": which scores a person would want.
+    """
+    _, label, score, text = roles
+    needed, meaning = {}, ""
+    if label is not None:
+        needed["label"], spelling = read_outcome(cells.table[label], favourable)
+        meaning = f"{label} = {spelling}"
+    if score is not None:
+        needed["score"] = read_score(cells.table[score], favourable, cells.marks)
+        decided = favourable is not None and needed["score"].dropna().isin([0, 1]).all()
+        if label is None and not decided and key(favourable) not in ("none", "1"):
+            raise ValueError(
+                f"{score!r} holds scores, where {better} is good: leave `favourable` out."
+            )
+        meaning = meaning or (f"{score} = {favourable}" if decided else f"a {better} {score}")
+    if text is not None:
+        needed["text"] = as_text(cells.table[text]).replace("", None)
+    return needed, meaning
 
 
 def read_outcome(column: pd.Series, favourable: object) -> tuple[pd.Series, str]:
@@ -48,7 +99,7 @@ def read_score(column: pd.Series, favourable: object, marks: set[str]) -> pd.Ser
     return as_quantity(column, marks, required=True)
 
 
-def parts_of(attribute: str, columns: Iterable[str]) -> list[str]:
+def _parts_of(attribute: str, columns: Iterable[str]) -> list[str]:
     """Return the columns that an attribute is made of: one, or two for "sex+race"."""
     names = list(columns)
     parts = [attribute] if key(attribute) in map(key, names) else attribute.split("+")

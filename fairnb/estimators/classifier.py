@@ -10,11 +10,11 @@ import torch
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from fairnb.data.encoding import TextEncoder, as_frame
-from fairnb.estimators.trainer import Trainer, seed_from, to_inputs
+from fairnb.estimators.inputs import read_labels, seed_from
+from fairnb.estimators.trainer import Trainer, to_inputs
 from fairnb.methods import Method, Plain
 from fairnb.metrics.inputs import check_aligned
 from fairnb.models import MLP, Inputs, Stack, TextCNN
@@ -63,6 +63,11 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
     """
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sensitive_features": True}
+    classes_: np.ndarray
+    encoder_: Any
+    network_: Stack
+    plan_: MLP | TextCNN
+    n_features_in_: int
 
     def __init__(
         self,
@@ -110,23 +115,18 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             raise TypeError(
                 f"A method is an object such as STFS(strength=10), not {strangers[0]!r}."
             )
-        X = X if isinstance(X, pd.DataFrame | pd.Series) else _dense(X)
+        X = X if isinstance(X, pd.DataFrame | pd.Series) else as_frame(X).to_numpy()
         classes, labels = read_labels(y, X)
         if sensitive_features is not None:
             check_aligned(sensitive_features, y, "sensitive_features")
-        seed = seed_from(self.random_state)
-        schedule = Schedule(self.epochs, self.batch_size, self.learning_rate, seed)
-        trainer = Trainer(X, self.network, schedule, self.device)
+        trainer = trainer_for(self, X, self.device)
         chosen = [method or Plain() for method in methods]
         needed = any(method.needs_groups for method in chosen)
         rows = trainer.rows(labels, sensitive_features if needed else None)
 
         def adopt(method: Method | None, student: Stack) -> Any:
             model = clone(self).set_params(method=copy.copy(method))
-            model.classes_, model.network_ = classes, student
-            model.encoder_, model.plan_ = trainer.encoder, trainer.plan
-            model.n_features_in_ = len(trainer.encoder.columns_)
-            return model
+            return as_fitted(model, classes, student, trainer.encoder, trainer.plan)
 
         students = zip(methods, trainer.fit_students(chosen, rows), strict=True)
         return [s if isinstance(s, Exception) else adopt(method, s) for method, s in students]
@@ -186,29 +186,25 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
+def trainer_for(model: FairClassifier, X: Any, device: str) -> Trainer:
+    """Return a trainer for the rows `X`, with a classifier's network and schedule."""
+    seed = seed_from(model.random_state)
+    schedule = Schedule(model.epochs, model.batch_size, model.learning_rate, seed)
+    return Trainer(X, model.network, schedule, device)
+
+
+def as_fitted(
+    model: FairClassifier, classes: np.ndarray, network: Stack, encoder: Any, plan: MLP | TextCNN
+) -> FairClassifier:
+    """Give a classifier a network that is already trained."""
+    model.classes_, model.network_, model.encoder_, model.plan_ = classes, network, encoder, plan
+    model.n_features_in_ = len(encoder.columns_)
+    return model
+
+
 def decide_together(models: Sequence[FairClassifier], X: Any) -> list[np.ndarray]:
     """Return each model's `decision_function`, encoding `X` once for models fitted together."""
     sharing = {id(model.encoder_): model for model in models}
     inputs = {encoder: model.encode(X) for encoder, model in sharing.items()}
     logits = (predict(model.network_, inputs[id(model.encoder_)]) for model in models)
     return [log_odds(each)[0].numpy() for each in logits]
-
-
-def _dense(X: Any) -> np.ndarray:
-    return as_frame(X).to_numpy()
-
-
-def read_labels(y: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Return the two labels, sorted, and each row's as 0 or 1."""
-    if y is None:
-        raise ValueError("FairClassifier requires y to be passed, but the target y is None.")
-    labels = column_or_1d(y, warn=True)
-    check_aligned(y if isinstance(y, pd.Series) else labels, X, "y")
-    if missing := pd.isna(labels).sum():
-        raise ValueError(f"y has {missing} missing (NaN) labels. Leave those rows out.")
-    check_classification_targets(labels)
-    classes, codes = np.unique(labels, return_inverse=True)
-    if len(classes) != 2:
-        found = "one class" if len(classes) == 1 else f"{len(classes)} classes"
-        raise ValueError(f"Only binary classification is supported. y has {found}: {classes[:10]}.")
-    return classes, codes

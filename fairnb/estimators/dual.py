@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from fairnb.metrics import ALPHAS
+from fairnb.metrics import ALPHAS, MIN_COUNT
 
 
 def solve_thresholds(
@@ -13,14 +13,14 @@ def solve_thresholds(
     shell: np.ndarray,
     max_mean_gap: float,
     *,
-    min_count: int = 30,
+    min_count: int = MIN_COUNT,
     width: float = 0.001,
 ) -> tuple[np.ndarray, float]:
     """Return the thresholds on P(y | x) that are most accurate under the limit.
 
     Each α-gap g_k is linear in the decisions. Pricing it at ν_k, the best decision accepts where η
-    exceeds τ = 1/2 + mean_k ν_k ∂g_k, which is affine in ŝ on each shell. The prices minimise
-    mean (η − τ)₊ + max_mean_gap · λ subject to |ν_k| ≤ λ. Each step is linear in the rows.
+    exceeds t = 1/2 + mean_k ν_k ∂g_k, which is affine in ŝ on each shell. The prices minimise
+    mean (η − t)₊ + max_mean_gap · λ subject to |ν_k| ≤ λ. Each step is linear in the rows.
 
     Parameters
     ----------

@@ -4,11 +4,11 @@ from typing import Any
 
 import torch
 
-from fairnb.estimators.classifier import FairClassifier, read_labels
-from fairnb.estimators.trainer import Trainer, seed_from
+from fairnb.estimators.classifier import FairClassifier, trainer_for
+from fairnb.estimators.inputs import read_labels
 from fairnb.methods import Method
 from fairnb.models.stack import log_odds
-from fairnb.training import Batch, Schedule
+from fairnb.training import Batch
 
 
 def penalty_of(
@@ -28,10 +28,7 @@ def penalty_of(
     >>> bool(abs(found - abs(high - low)) < 1e-6)
     True
     """
-    seed = seed_from(student.random_state)
-    schedule = Schedule(student.epochs, student.batch_size, student.learning_rate, seed)
-    trainer = Trainer(X, student.network, schedule, "cpu")
-    training = trainer.rows(read_labels(y, X)[1], sensitive_features)
+    training = trainer_for(student, X, "cpu").rows(read_labels(y, X)[1], sensitive_features)
     first = torch.arange(len(training.labels))[:rows]
     inputs, labels = training.inputs.take(first), training.labels[first]
     odds = log_odds(student.network_(inputs))

@@ -13,11 +13,9 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted
 
 from fairnb.data.encoding import TableEncoder, is_text
-from fairnb.estimators.classifier import read_labels
+from fairnb.estimators.inputs import codes_among, read_targets, seed_from
 from fairnb.estimators.teacher import boosted_trees
-from fairnb.estimators.trainer import seed_from
 from fairnb.metrics import UnknownGroupWarning
-from fairnb.metrics.inputs import check_aligned, read_groups
 
 MOST_CELLS = 1_024
 LIMITS = {1: 0.1, 2: 0.05}  # the largest chance of a distortion of at least 1, and of at least 2
@@ -128,9 +126,7 @@ class OptimPre(ClassifierMixin, BaseEstimator):
             raise ValueError(f"epsilon must be from 0 to 1, not {self.epsilon!r}.")
         if self.columns < 1 or self.levels < 2 or self.levels**self.columns > MOST_CELLS:
             raise ValueError(f"levels ** columns must be from 2 to {MOST_CELLS:,} in {self!r}.")
-        self.classes_, labels = read_labels(y, X)
-        groups, self.groups_ = read_groups(sensitive_features, like=X)
-        check_aligned(sensitive_features, y, "sensitive_features")
+        self.classes_, labels, self.groups_, groups = read_targets(X, y, sensitive_features)
         self.seed_ = seed_from(self.random_state)
         self._coarsen(X, labels)
         cells, labels, groups = (part[groups >= 0] for part in (self._cells(X), labels, groups))
@@ -147,8 +143,7 @@ class OptimPre(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any, *, sensitive_features: Any) -> np.ndarray:
         """Return (n,) labels. A row of unknown group gets one drawn from those in its cell."""
         check_is_fitted(self)
-        check_aligned(sensitive_features, X, "sensitive_features")
-        groups = pd.Index(self.groups_).get_indexer(pd.Series(sensitive_features, dtype=object))
+        groups = codes_among(self.groups_, X, sensitive_features)
         cells, rng = self._cells(X), np.random.default_rng(self.seed_ + 1)
         joint = self.joint_ + 1e-12  # a cell that training never saw stays as it is
         if unknown := (groups < 0).sum():

@@ -15,11 +15,9 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from fairnb.data.encoding import as_frame
-from fairnb.estimators.classifier import read_labels
+from fairnb.estimators.inputs import codes_among, read_targets, seed_from
 from fairnb.estimators.teacher import boosted_trees
-from fairnb.estimators.trainer import seed_from
 from fairnb.metrics import UnknownGroupWarning
-from fairnb.metrics.inputs import check_aligned, read_groups
 
 
 class _Peer(ClassifierMixin, BaseEstimator):
@@ -39,9 +37,7 @@ class _Peer(ClassifierMixin, BaseEstimator):
     @staticmethod
     def fit_together(models: Sequence["_Peer"], X: Any, y: Any, *, sensitive_features: Any) -> None:
         """Fit in place. Of those that differ only in slack, the tightest lends its work."""
-        classes, labels = read_labels(y, X)
-        codes, groups = read_groups(sensitive_features, like=X)
-        check_aligned(sensitive_features, y, "sensitive_features")
+        classes, labels, groups, codes = read_targets(X, y, sensitive_features)
         tightest: dict[str, _Peer] = {}
         for model in sorted(models, key=lambda model: getattr(model, model.slack)):
             if not 0 <= getattr(model, model.slack) <= 1:
@@ -102,8 +98,7 @@ class GroupThresholds(_Peer):
     def predict(self, X: Any, *, sensitive_features: Any) -> np.ndarray:
         """Return (n,) labels. A row of unknown or unseen group keeps the base model's decision."""
         check_is_fitted(self)
-        check_aligned(sensitive_features, X, "sensitive_features")
-        codes = pd.Index(self.groups_).get_indexer(pd.Series(sensitive_features, dtype=object))
+        codes = codes_among(self.groups_, X, sensitive_features)
         known, unknown = np.flatnonzero(codes >= 0), np.flatnonzero(codes < 0)
         decisions = np.zeros(len(codes), int)
         if len(known):

@@ -12,8 +12,9 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from fairnb.data.encoding import TreeColumns, as_frame
-from fairnb.estimators.classifier import FairClassifier, read_labels
-from fairnb.estimators.trainer import Trainer, seed_from, to_inputs
+from fairnb.estimators.classifier import FairClassifier, as_fitted
+from fairnb.estimators.inputs import read_labels, seed_from
+from fairnb.estimators.trainer import Trainer, to_inputs
 from fairnb.methods.base import Attribute
 from fairnb.methods.defi import bias_only_teacher
 from fairnb.metrics.inputs import read_groups
@@ -90,9 +91,8 @@ class Teacher(BaseEstimator):
         """Return (n, groups) probabilities, with a column for each group name."""
         check_is_fitted(self)
         if isinstance(self.model_, torch.nn.Module):
-            found = (
-                predict(self.model_, to_inputs(self.encoder_, X))[0].double().softmax(0).T.numpy()
-            )
+            logits = predict(self.model_, to_inputs(self.encoder_, X))[0]
+            found = logits.double().softmax(0).T.numpy()
         else:
             found = self.model_.predict_proba(as_frame(X))
         index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
@@ -103,14 +103,10 @@ class Teacher(BaseEstimator):
         check_is_fitted(self)
         if not isinstance(self.model_, torch.nn.Module):
             raise TypeError("A bias-only teacher is built on a network, and this one is not.")
+        classes, labels = read_labels(y, X)
+        network = bias_only_teacher(self.model_, to_inputs(self.encoder_, X), torch.tensor(labels))
         model = FairClassifier(network=self.estimator)
-        model.classes_, labels = read_labels(y, X)
-        model.encoder_, model.plan_ = copy.copy(self.encoder_), self.plan_
-        model.n_features_in_ = len(self.encoder_.columns_)
-        model.network_ = bias_only_teacher(
-            self.model_, to_inputs(self.encoder_, X), torch.tensor(labels)
-        )
-        return model
+        return as_fitted(model, classes, network, copy.copy(self.encoder_), self.plan_)
 
 
 class Auditor(Teacher):

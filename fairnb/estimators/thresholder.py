@@ -17,12 +17,10 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from fairnb.data.encoding import UnseenValueWarning
-from fairnb.estimators.classifier import read_labels
 from fairnb.estimators.dual import solve_thresholds
+from fairnb.estimators.inputs import read_targets, seed_from
 from fairnb.estimators.teacher import boosted_trees
-from fairnb.estimators.trainer import seed_from
 from fairnb.metrics import shell_index
-from fairnb.metrics.inputs import check_aligned, read_groups
 
 FEWEST_ROWS = 10  # of each label and known group; with fewer, a fold has nothing to learn from
 ROUNDING = 0.002  # how far whole decisions may overshoot the limit
@@ -123,9 +121,7 @@ class AlphaThresholder(ClassifierMixin, BaseEstimator):
     ) -> tuple[dict[str, Any], np.ndarray, np.ndarray]:
         """Return the fitted attributes, and each row's out-of-fold P(y | x) and ŝ."""
         start = time.perf_counter()
-        classes, labels = read_labels(y, X)
-        codes, groups = read_groups(sensitive_features, like=X)
-        check_aligned(sensitive_features, y, "sensitive_features")
+        classes, labels, groups, codes = read_targets(X, y, sensitive_features)
         if len(groups) != 2:
             raise ValueError(
                 f"AlphaThresholder compares two groups, and this attribute has {len(groups)}: "

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.base import clone
-from sklearn.utils import check_random_state
 from torch import Tensor
 
 from fairnb.data.encoding import TableEncoder, TextEncoder, is_text
@@ -27,14 +26,6 @@ MOST_HELD_OUT = 2_000
 
 class DivergedError(ValueError):
     """A model's loss or weights stopped being finite."""
-
-
-def seed_from(random_state: Any) -> int:
-    """Turn scikit-learn's `random_state` into a seed, leaving the global state alone."""
-    if isinstance(random_state, int | np.integer):
-        return int(random_state)
-    rng = np.random.RandomState() if random_state is None else check_random_state(random_state)
-    return int(rng.randint(2**31))
 
 
 def to_inputs(encoder: TableEncoder | TextEncoder, X: Any, device: Any = "cpu") -> Inputs:

@@ -1,8 +1,19 @@
 """Train many settings over many seeds, and choose among them without looking at test rows."""
 
-from fairnb.experiments.grids import settings_for
+from fairnb.experiments.grids import defi_epochs, paper_teacher_weight, settings_for
 from fairnb.experiments.held_out import HeldOut
 from fairnb.experiments.selection import average, buy, choose, front, mean_profile
 from fairnb.experiments.sweeps import sweep
 
-__all__ = ["HeldOut", "average", "buy", "choose", "front", "mean_profile", "settings_for", "sweep"]
+__all__ = [
+    "HeldOut",
+    "average",
+    "buy",
+    "choose",
+    "defi_epochs",
+    "front",
+    "mean_profile",
+    "paper_teacher_weight",
+    "settings_for",
+    "sweep",
+]

@@ -1,11 +1,11 @@
-"""Grids of strengths that give every method the same number of tries."""
+"""The settings that several chapters share."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from sklearn.base import clone
 
-from fairnb.methods import HSIC, STFS, DPGap, Method, PrejudiceRemover
+from fairnb.methods import HSIC, STFS, DeFI, DPGap, Method, PrejudiceRemover
 
 # From a strength that hardly changes the model to one that has closed the gap, on census data.
 RANGES: dict[str, list[tuple[Method, float, float]]] = {
@@ -41,3 +41,21 @@ def settings_for(
             values = [float(f"{value:.2g}") for value in own] if strengths is None else strengths
             settings += [clone(method).set_params(strength=float(value)) for value in values]
     return settings
+
+
+def paper_teacher_weight(dataset: str) -> float:
+    """Return the DeFI paper's teacher weight for a `Dataset.name`, or else the default.
+
+    >>> paper_teacher_weight("Adult"), paper_teacher_weight("loans.csv")
+    (0.01, 0.06)
+    """
+    return {"Adult": 0.01, "MEPS": 0.06, "COMPAS": 0.03}.get(dataset, DeFI().teacher_weight)
+
+
+def defi_epochs(rows: int) -> int:
+    """Return the passes that make about 500 steps of 512 rows, and at most 20.
+
+    >>> defi_epochs(31_655), defi_epochs(3_700)
+    (8, 20)
+    """
+    return min(250_000 // rows + 1, 20)

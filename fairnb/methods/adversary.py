@@ -60,7 +60,7 @@ class _Adversary(Penalty):
 
     def _loss(self, batch: Batch) -> Tensor:
         known = [draw(batch) for draw in self.draws]
-        student = [parameter for parameter, _ in batch.network.by_member()]
+        student = list(batch.network.parameters())
         self.gradients = torch.autograd.grad(self._guess(known).sum(), student, retain_graph=True)
         # Detached, so that the loop's backward pass trains the adversary alone on this loss.
         return self._guess([part._replace(log_odds=part.log_odds.detach()) for part in known])
@@ -68,10 +68,8 @@ class _Adversary(Penalty):
     @torch.no_grad()
     def edit_gradients(self, batch: Batch) -> None:
         pairs = [
-            (parameter.grad.movedim(dim, 0)[batch.members], helps.movedim(dim, 0)[batch.members])
-            for (parameter, dim), helps in zip(
-                batch.network.by_member(), self.gradients, strict=True
-            )
+            (parameter.grad[batch.members], helps[batch.members])
+            for parameter, helps in zip(batch.network.parameters(), self.gradients, strict=True)
             if parameter.grad is not None
         ]
         along = total([(own * helps).flatten(1).sum(1) for own, helps in pairs])

@@ -7,10 +7,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from fairnb.methods.base import Attribute, Method, TrainingRows, total
-from fairnb.metrics import ALPHAS, shell_index
+from fairnb.metrics import ALPHAS, MIN_COUNT, shell_index
 from fairnb.training import Batch, Penalty
-
-MIN_COUNT = 30  # as in the metric, an α with fewer people of either group is left out
 
 
 class AlphaGap(Method):

@@ -14,10 +14,11 @@ from .attribution import attribution_bias
 from .groups import group_metrics
 from .inputs import UndefinedGapWarning, UnknownGroupWarning
 from .portraits import portrait
-from .shells import ALPHAS, leakage_level, shell_index
+from .shells import ALPHAS, MIN_COUNT, leakage_level, shell_index
 
 __all__ = [
     "ALPHAS",
+    "MIN_COUNT",
     "UndefinedGapWarning",
     "UnknownGroupWarning",
     "alpha_dp",

@@ -18,7 +18,7 @@ from .inputs import (
     read_probabilities,
 )
 from .intervals import band_critical_value, newcombe_interval
-from .shells import read_alphas, shell_index, sum_region
+from .shells import MIN_COUNT, read_alphas, shell_index, sum_region
 
 
 @for_each_attribute
@@ -81,7 +81,7 @@ def expected_alpha_dp(
     sensitive_features: Any,
     leakage: Any,
     alphas: Any = None,
-    min_count: int = 30,
+    min_count: int = MIN_COUNT,
     relative: bool = False,
     privileged: Any = None,
 ) -> float:
@@ -98,7 +98,7 @@ def expected_alpha_dp(
     alphas : array-like of shape (k,), optional
         `ALPHAS` by default.
     min_count : int
-        An α with fewer people of either group is undefined.
+        An α with fewer people of either group is undefined. The default is 30.
     relative : bool
         Measure leakage against the groups' shares of these rows; see `leakage_level`.
     privileged : group name, optional
@@ -132,7 +132,7 @@ def alpha_profile(
     leakage: Any,
     privileged: Any,
     alphas: Any = None,
-    min_count: int = 30,
+    min_count: int = MIN_COUNT,
     relative: bool = False,
     region: str = "inside",
     confidence: float = 0.95,

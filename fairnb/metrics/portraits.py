@@ -5,10 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .shells import MIN_COUNT
+
 FEW_VALUES = 5
 
 
-def portrait(X: pd.DataFrame, members: Any, *, top: int = 3, min_count: int = 30) -> pd.DataFrame:
+def portrait(
+    X: pd.DataFrame, members: Any, *, top: int = 3, min_count: int = MIN_COUNT
+) -> pd.DataFrame:
     """Return the feature values that most set some rows apart from all rows.
 
     Parameters

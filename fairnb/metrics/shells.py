@@ -8,6 +8,7 @@ from .inputs import read_probabilities
 
 ALPHAS = np.arange(1, 51) / 100
 ALPHAS.flags.writeable = False
+MIN_COUNT = 30  # with fewer people of a group, a gap is undefined
 # Coarser than float32's error, so that leakage .95 is in the group α = .05 at any precision.
 _DECIMALS = 7
 

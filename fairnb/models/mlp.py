@@ -6,12 +6,10 @@ from itertools import pairwise
 import torch
 from sklearn.base import BaseEstimator
 from torch import Tensor, nn
-from torch.nn import functional
 
 from fairnb.attributions import path_points
-from fairnb.models.stack import EVERY, Inputs, Layer, Stack, drop, initial, pick
-
-SPARSE_ABOVE = 256  # longer vectors than this are faster to look up than to multiply
+from fairnb.models.first_layer import long_vectors, project
+from fairnb.models.stack import EVERY, Head, Inputs, Layer, Stack, drop, initial, pick
 
 
 class MLP(BaseEstimator):
@@ -42,47 +40,29 @@ class MLP(BaseEstimator):
 
 
 class MLPStack(Stack):
-    """Copies of an `MLP`, whose first layers make a single matrix product."""
+    """Copies of an `MLP`.
+
+    The first layers' weights, `first`, are (members, width + 1, units). Their last row is the bias:
+    as the weight of an input that is always 1, it needs no pass of its own.
+    """
 
     def __init__(
         self, plan: MLP, width: int, classes: int, members: int, rng: torch.Generator
     ) -> None:
         super().__init__()
         # With no hidden layer, two linear maps in a row are still a logistic regression.
-        sizes = [*(plan.hidden or (classes,)), classes]
-        self.linear, self.dropout = not plan.hidden, plan.dropout
-        first = initial((width, sizes[0]), width, members, rng)
-        self.first = nn.Parameter(first.transpose(0, 1).contiguous())  # (width, members, units)
-        self.first_bias = nn.Parameter(initial((sizes[0], 1), width, members, rng))
-        layers = [Layer(a, b, members, rng) for a, b in pairwise(sizes)]
-        self.middle = nn.ModuleList(layers[:-1])
-        self.head = layers[-1]
-
-    def by_member(self) -> list[tuple[nn.Parameter, int]]:
-        """Each parameter, with the dimension along which its members lie."""
-        return [(parameter, int(parameter is self.first)) for parameter in self.parameters()]
+        sizes = plan.hidden or (classes,)
+        self.width, self.linear, self.dropout = width, not plan.hidden, plan.dropout
+        self.first = nn.Parameter(initial((width + 1, sizes[0]), width, members, rng))
+        self.middle = nn.ModuleList(Layer(a, b, members, rng) for a, b in pairwise(sizes))
+        self.head = Head(sizes[-1], classes, members, rng)
 
     def embed(self, inputs: Inputs) -> Tensor:
         """Return the (rows, width) long vectors."""
-        x = inputs.values.new_zeros(len(inputs.values), len(self.first))
-        return x.scatter_(1, inputs.positions.long(), inputs.values)
-
-    def _project(self, inputs: Inputs, members: slice) -> Tensor:
-        """The first layer: (members × units, rows)."""
-        weight = pick(self.first, members, 1).flatten(1)
-        bias = pick(self.first_bias, members).view(1, -1)
-        if len(weight) > SPARSE_ABOVE and weight.is_cpu:
-            positions, values = inputs
-            sums = functional.embedding_bag(
-                positions, weight, mode="sum", per_sample_weights=values
-            )
-            return sums.add_(bias).T.contiguous()
-        # As the weight of an input that is always 1, the bias needs no pass of its own.
-        return torch.cat([weight, bias]).T @ functional.pad(self.embed(inputs), (0, 1), value=1).T
+        return long_vectors(inputs, self.width)
 
     def _finish(self, sums: Tensor, members: slice, rng: torch.Generator | None) -> Tensor:
-        units = (sums if self.linear else sums.relu_()).unflatten(0, (-1, self.first.shape[-1]))
-        units = drop(units, 0 if self.linear else self.dropout, rng)
+        units = sums if self.linear else drop(sums.relu_(), self.dropout, rng)
         for layer in self.middle:
             units = drop(layer(units, members).relu_(), self.dropout, rng)
         return self.head(units, members)
@@ -91,11 +71,12 @@ class MLPStack(Stack):
         self, inputs: Inputs, members: slice = EVERY, rng: torch.Generator | None = None
     ) -> Tensor:
         """Return the chosen members' (members, classes, rows) logits."""
-        return self._finish(self._project(inputs, members), members, rng)
+        sums = project(inputs.with_constant(self.width), pick(self.first, members))
+        return self._finish(sums, members, rng)
 
     def logits(self, x: Tensor) -> Tensor:
         """Map (rows, width) long vectors to the first member's (rows, classes) logits."""
-        return self._finish(self.first[:, 0].T @ x.T + self.first_bias[0], slice(1), None)[0].T
+        return self._finish(x @ self.first[:1, :-1] + self.first[:1, -1:], slice(1), None)[0].T
 
     def attributions(
         self,
@@ -109,16 +90,15 @@ class MLPStack(Stack):
         With a generator each row uses one random point of the path, in place of all `steps`.
         """
         points = path_points(steps, inputs.values)
-        with torch.no_grad():
-            sums = self._project(inputs, members).unflatten(0, (-1, self.first.shape[-1]))
-            sums -= self.first_bias[members]
+        first = pick(self.first, members)
+        sums = project(inputs, first.detach())
         if rng is not None:
-            picks = torch.randint(steps, (1, sums.shape[-1]), generator=rng, device=sums.device)
+            picks = torch.randint(steps, (1, sums.shape[1], 1), generator=rng, device=sums.device)
             points = points[picks]
         # The first layer is linear along the path, so it is applied once on the way in and once
         # on the way out. A ReLU network's gradient depends on the input only through which units
         # are on, so the path itself needs no autograd.
-        backwards = [pick(layer.get_parameter("weight"), members).mT for layer in self.middle]
+        backwards = [pick(layer.get_parameter("weight"), members) for layer in self.middle]
         top = self.head.contrast(members)
         if backwards:
             backwards[-1] = backwards[-1] * top.mT
@@ -126,21 +106,20 @@ class MLPStack(Stack):
         def gradient_at(point: Tensor) -> Tensor:
             *lower, gradient = self._switches(sums, point, members)
             for weight, on in zip(reversed(backwards), reversed(lower), strict=True):
-                gradient = (weight @ gradient) * on
+                gradient = (gradient @ weight) * on
             return gradient
 
         total = reduce(torch.add, map(gradient_at, points))
-        weight = pick(self.first, members, 1).transpose(0, 1)
-        slopes = (weight if backwards else weight * top.mT) @ total
-        chosen = inputs.positions.T.long().expand(len(slopes), -1, -1)
-        return slopes.gather(1, chosen).mT * (inputs.values / len(points))
+        slopes = total @ (first if backwards else first * top).mT
+        chosen = inputs.positions.long().expand(len(slopes), -1, -1)
+        return slopes.gather(2, chosen) * (inputs.values / len(points))
 
     @torch.no_grad()
     def _switches(self, sums: Tensor, point: Tensor, members: slice) -> list[Tensor]:
         """For each hidden layer, 1 where a unit is on at this point of the path and else 0."""
         if self.linear:
             return [torch.ones_like(sums)]
-        layers = [torch.addcmul(self.first_bias[members], sums, point).relu_()]
+        layers = [torch.addcmul(self.first[members, -1:], sums, point).relu_()]
         for layer in self.middle:
             layers.append(layer(layers[-1], members).relu_())
         return [units.sign_() for units in layers]

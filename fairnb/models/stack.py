@@ -1,10 +1,11 @@
 """What every network shares: it is a stack of independent members that train side by side."""
 
 import copy
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 EVERY = slice(None)
 
@@ -21,20 +22,26 @@ class Inputs(NamedTuple):
             return Inputs(self.positions[rows], self.values[rows])
         return Inputs(self.positions.index_select(0, rows), self.values.index_select(0, rows))
 
+    def with_constant(self, position: int) -> "Inputs":
+        """Return the rows with one more slot, which holds a 1 at `position`."""
+        return Inputs(
+            pad(self.positions, (0, 1), value=position), pad(self.values, (0, 1), value=1)
+        )
+
     def chunks(self, size: int = 1_024) -> list["Inputs"]:
         """Return all the rows, a few at a time."""
         return [self.take(slice(i, i + size)) for i in range(0, len(self.values), size)]
 
 
-def pick(parameter: Tensor, members: slice, dim: int = 0) -> Tensor:
+def pick(parameter: Tensor, members: slice) -> Tensor:
     """Return some members of a tensor. A slice costs a backward pass, so the whole has none."""
-    start, stop, _ = members.indices(count := parameter.shape[dim])
-    return parameter if stop - start == count else parameter.narrow(dim, start, stop - start)
+    start, stop, _ = members.indices(len(parameter))
+    return parameter if stop - start == len(parameter) else parameter[members]
 
 
 def log_odds(logits: Tensor) -> Tensor:
     """Reduce (members, 2, rows) logits to the (members, rows) log-odds of label 1."""
-    against, in_favour, *_ = logits.unbind(1)
+    against, in_favour = logits.unbind(1)
     return in_favour - against
 
 
@@ -53,7 +60,7 @@ def drop(units: Tensor, rate: float, rng: torch.Generator | None) -> Tensor:
 
 
 class Layer(nn.Module):
-    """A linear layer for each member: (members, inputs, rows) to (members, outputs, rows)."""
+    """A linear layer for each member: (members, rows, inputs) to (members, rows, outputs)."""
 
     def __init__(self, inputs: int, outputs: int, members: int, rng: torch.Generator) -> None:
         super().__init__()
@@ -62,21 +69,44 @@ class Layer(nn.Module):
 
     def forward(self, units: Tensor, members: slice = EVERY) -> Tensor:
         """Apply the chosen members' layers."""
-        return torch.baddbmm(pick(self.bias, members), pick(self.weight, members), units)
+        return torch.baddbmm(pick(self.bias, members).mT, units, pick(self.weight, members).mT)
+
+
+class Head(Layer):
+    """A last layer: (members, rows, inputs) to (members, classes, rows) logits."""
+
+    def forward(self, units: Tensor, members: slice = EVERY) -> Tensor:
+        """Apply the chosen members' layers."""
+        return _FewOutputs.apply(pick(self.weight, members), units) + pick(self.bias, members)
 
     def contrast(self, members: slice) -> Tensor:
-        """The (members, inputs, 1) weights that give the log-odds, for a last layer."""
-        return log_odds(pick(self.weight, members)).unsqueeze(-1)
+        """The (members, 1, inputs) weights that give the log-odds."""
+        return log_odds(pick(self.weight, members)).unsqueeze(1)
+
+
+class _FewOutputs(torch.autograd.Function):
+    """``weight @ units.mT``, whose gradient autograd would lay out transposed, which is slow."""
+
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor, units: Tensor) -> Tensor:
+        ctx.save_for_backward(weight, units)
+        return weight @ units.mT
+
+    @staticmethod
+    def backward(ctx: Any, outer: Tensor) -> tuple[Tensor, Tensor]:
+        weight, units = ctx.saved_tensors
+        return outer @ units, outer.mT @ weight
 
 
 class Stack(nn.Module):
     """Copies of one network that share no weight and start from the same values.
 
-    Calling a stack with `Inputs` gives (members, classes, rows) logits. Dropout acts only when
-    the call is handed a random generator, so there is no training mode to forget.
+    Every parameter's first dimension is the members. Calling a stack with `Inputs` gives
+    (members, classes, rows) logits. Dropout acts only when the call is handed a random generator,
+    so there is no training mode to forget.
     """
 
-    head: Layer
+    head: Head
 
     def forward(
         self, inputs: Inputs, members: slice = EVERY, rng: torch.Generator | None = None
@@ -105,16 +135,12 @@ class Stack(nn.Module):
         """
         raise NotImplementedError
 
-    def by_member(self) -> list[tuple[nn.Parameter, int]]:
-        """Each parameter, with the dimension along which its members lie."""
-        return [(parameter, 0) for parameter in self.parameters()]
-
     def member(self, index: int) -> Self:
         """Return a copy of one member, as a stack of one."""
         # deepcopy takes what its memo holds in place of copying.
         memo = {
-            id(whole): nn.Parameter(whole.detach().narrow(dim, index, 1).clone())
-            for whole, dim in self.by_member()
+            id(whole): nn.Parameter(whole.detach()[index : index + 1].clone())
+            for whole in self.parameters()
         }
         return copy.deepcopy(self, memo)
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fairnb.attributions import path_points
-from fairnb.models.stack import EVERY, Inputs, Layer, Stack, drop
+from fairnb.models.stack import EVERY, Head, Inputs, Layer, Stack, drop, pick
 
 
 class TextCNN(BaseEstimator):
@@ -61,10 +61,10 @@ class TextStack(Stack):
         self.convolutions = nn.ModuleList(
             Layer(size * plan.dimensions, plan.filters, members, rng) for size in self.kernels
         )
-        self.head = Layer(len(self.kernels) * plan.filters, classes, members, rng)
+        self.head = Head(len(self.kernels) * plan.filters, classes, members, rng)
 
     def _embed(self, inputs: Inputs, members: slice) -> Tensor:
-        found = self.words[members].index_select(1, inputs.positions.flatten())
+        found = pick(self.words, members).index_select(1, inputs.positions.flatten())
         return found.unflatten(1, inputs.positions.shape) * inputs.values.unsqueeze(-1)
 
     def embed(self, inputs: Inputs) -> Tensor:
@@ -72,14 +72,14 @@ class TextStack(Stack):
         return self._embed(inputs, slice(1))[0]
 
     def _peaks(self, x: Tensor, members: slice) -> tuple[Tensor, Tensor]:
-        """Each filter's largest response, (members, filters, rows), and the biases still to add."""
+        """Each filter's largest response, (members, rows, filters), and the biases still to add."""
         # Narrow kernels are padded to the widest, so that all of them are one matrix product.
         widest, (_, rows, words, dimensions) = max(self.kernels), x.shape
         weights, biases = [], []
         for size, layer in zip(self.kernels, self.convolutions.children(), strict=True):
             padding = (0, (widest - size) * dimensions)
-            weights.append(functional.pad(layer.get_parameter("weight")[members], padding))
-            biases.append(layer.get_parameter("bias")[members])
+            weights.append(functional.pad(pick(layer.get_parameter("weight"), members), padding))
+            biases.append(pick(layer.get_parameter("bias"), members))
         places = torch.arange(rows * (words + widest), device=x.device).view(rows, -1)
         places = places.unfold(1, widest, 1)[:, :words].flatten()
         padded = functional.pad(x, (0, 0, 0, widest)).flatten(1, 2)
@@ -87,7 +87,7 @@ class TextStack(Stack):
         responses = (windows @ torch.cat(weights, dim=1).mT).unflatten(1, (rows, words))
         # The floor of 0 is the response to padding. With it, a short text scores the same
         # whether or not a longer one in its batch made it padded.
-        return responses.max(2).values.relu().mT, torch.cat(biases, dim=1)
+        return responses.max(2).values.relu(), torch.cat(biases, dim=1).mT
 
     def _finish(self, x: Tensor, members: slice, rng: torch.Generator | None) -> Tensor:
         peaks, biases = self._peaks(x, members)

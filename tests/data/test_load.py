@@ -182,6 +182,14 @@ def test_a_risk_score_is_named():
         load({"risk": [0.1, 0.8]}, score="risk")
 
 
+def test_the_direction_of_a_score_is_checked_both_ways():
+    told = load({"risk": [0.1, 0.8]}, score="risk", lower_is_better=True)
+    assert not [note for note in told.notes if "wrong sign" in note]
+    assert told.score[:2].tolist() == [0.1, 0.8]
+    with pytest.warns(DataWarning, match="'credit' is higher for favourable outcomes"):
+        load({"credit": [0.8, 0.1]}, score="credit", lower_is_better=True)
+
+
 def test_a_text_column_is_the_only_feature():
     data = load({"review": ["Fine, thanks ", "None", " ", "No"]}, text="Review")
     assert data.X["review"][:3].tolist() == ["Fine, thanks", "None", "No"]

@@ -19,7 +19,7 @@ import fairnb
 from fairnb import FairClassifier, metrics
 from fairnb.data.synthetic import Synthetic
 from fairnb.methods import HSIC, STFS, DPGap, PrejudiceRemover
-from fairnb.models import MLP, mlp
+from fairnb.models import MLP, first_layer
 
 DATA = Synthetic(bias=1.0).sample(2000)
 QUICK = {"epochs": 4, "batch_size": 128, "learning_rate": 0.02}
@@ -75,7 +75,7 @@ def test_a_model_in_a_stack_matches_the_same_model_alone():
 def test_looking_up_a_wide_first_layer_matches_multiplying_by_it(monkeypatch):
     X = DATA.X.assign(code=pd.Categorical(DATA.X.index % 7))
     dense = scores(STFS(), X=X, epochs=1)
-    monkeypatch.setattr(mlp, "SPARSE_ABOVE", 0)
+    monkeypatch.setattr(first_layer, "_lookup_is_faster", lambda *sizes: True)
     np.testing.assert_allclose(scores(STFS(), X=X, epochs=1), dense, atol=1e-4)
 
 

@@ -6,7 +6,7 @@ from captum.attr import IntegratedGradients
 from torch.testing import assert_close
 
 from fairnb.attributions import integrated_gradients
-from fairnb.models import MLP, Inputs, TextCNN, mlp
+from fairnb.models import MLP, Inputs, TextCNN, first_layer
 
 PLANS = [MLP(hidden=(7, 6, 5)[:depth], dropout=0.2) for depth in range(4)]
 PLANS.append(TextCNN(filters=4, dimensions=5, dropout=0.2))
@@ -17,7 +17,7 @@ def build(plan, members=1):
     rng = torch.Generator().manual_seed(0)
     stack = plan.build(9, 2, members, rng).double()
     for parameter in stack.parameters():
-        parameter.data += 0.3 * torch.randn(parameter.shape, generator=rng)
+        parameter.data += 0.5 * torch.randn(parameter.shape, generator=rng)
     positions = torch.tensor([0, 1, 2, 5]) + torch.randint(3, (12, 4), generator=rng)
     values = torch.ones(12, 4).double()
     if isinstance(plan, MLP):
@@ -96,5 +96,5 @@ def test_sampled_attributions_and_their_gradients_are_unbiased():
 def test_looking_weights_up_equals_multiplying(monkeypatch):
     stack, inputs = build(PLANS[2], members=3)
     dense = stack(inputs), stack.attributions(inputs, members=slice(1, 3))
-    monkeypatch.setattr(mlp, "SPARSE_ABOVE", 0)
+    monkeypatch.setattr(first_layer, "_lookup_is_faster", lambda *sizes: True)
     assert_close((stack(inputs), stack.attributions(inputs, members=slice(1, 3))), dense)
