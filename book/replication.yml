@@ -8,7 +8,7 @@
   name: slice
   fixed: {dataset: adult, sensitive: sex, seeds: 1, epochs: 3, max_rows: 10000, contrast: null}
   check: 0.02
-# Racing 17 methods on all of a large table would take hours. The thresholder's limits use every row.
+# Comparing 17 methods on all of a large table would take hours. The thresholder's limits use every row.
 - chapter: 11_best_tradeoff
   cross: {dataset: [kdd], sensitive: [sex, race]}
   fixed: {seeds: 3, comparison_rows: 10000}
@@ -32,6 +32,8 @@
 - chapter: 02_hidden_gaps
   cross: {dataset: [adult, kdd, acs_income], sensitive: [sex, race]}
   fixed: {seeds: 5, contrast: null}
+- chapter: 12_audit
+  fixed: {simulations: 1000}
 - chapter: performance
   fixed: {full: true}
 # The DeFI paper's five learning rates. The chapters know its teacher weight for each dataset.
