@@ -76,6 +76,13 @@ def test_ends_with_take_aways_and_solved_exercises(notebook):
     assert all({"hide-cell", "hide-input"} & set(cell.metadata.tags) for cell in solutions)
 
 
+@each(NOTEBOOKS)
+def test_a_folded_cell_opens_with_what_it_does(notebook):
+    folded = [*cells(notebook, "hide-input"), *cells(notebook, "remove-input")]
+    assert all(cell.metadata.jupyter.source_hidden for cell in folded)
+    assert not [cell.source[:40] for cell in folded if not cell.source.startswith("# ")]
+
+
 @pytest.fixture(scope="session")
 def warm_kernel():
     """One kernel for all the small runs, since importing torch takes as long as most of them.
