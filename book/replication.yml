@@ -8,13 +8,14 @@
   name: slice
   fixed: {dataset: adult, sensitive: sex, seeds: 1, epochs: 3, max_rows: 10000, contrast: null}
   check: 0.02
-# Comparing 17 methods on all of a large table would take hours. The thresholder's limits use every row.
+# On KDD and ACS the chapter compares its 17 methods on a sample, since every row would take hours.
+# The thresholder's limits use every row.
 - chapter: 11_best_tradeoff
   cross: {dataset: [kdd], sensitive: [sex, race]}
-  fixed: {seeds: 3, comparison_rows: 10000}
+  fixed: {seeds: 3}
 - chapter: 11_best_tradeoff
   cross: {dataset: [acs_income]}
-  fixed: {seeds: 3, comparison_rows: 10000}
+  fixed: {seeds: 3}
 - chapter: 11_best_tradeoff
   cross: {dataset: [adult], sensitive: [sex, race]}
   fixed: {seeds: 5}
