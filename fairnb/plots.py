@@ -194,10 +194,12 @@ def acceptance(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         ("privileged", "privileged", PRIVILEGED, -0.2),
         ("unprivileged", "group", UNPRIVILEGED, 0.2),
     ]
+    smallest = table[["mean_privileged", "mean_unprivileged"]].min(axis=None)
+    form = ".1%" if smallest < 0.05 else ".0%"
     for side, name, colour, shift in sides:
         shares = table[f"mean_{side}"].to_numpy()
         bars = ax.bar(places + shift, shares, 0.38, color=colour, label=table[name].iloc[0])
-        ax.bar_label(bars, ["" if np.isnan(v) else f"{v:.0%}" for v in shares], padding=2)
+        ax.bar_label(bars, ["" if np.isnan(v) else format(v, form) for v in shares], padding=2)
     notes = [
         "too few to tell" if np.isnan(gap) else f"gap {gap:+z.2f}\n({low:+.2f} to {high:+.2f})"
         for gap, low, high in table[["gap", "low", "high"]].to_numpy()

@@ -45,10 +45,12 @@ def skip_routing(app: Sphinx, what: str, name: str, *_: Any) -> bool | None:
 
 
 def label_solutions(app: Sphinx, page: nodes.document) -> None:
-    """Say what a folded solution is, so that nobody opens one by mistake."""
+    """Say which folded cells give an answer away, so that nobody opens one by mistake."""
     for cell in page.findall(nodes.container):
         if "tag_solution" in cell["classes"]:
             cell["prompt_show"] = cell["prompt_hide"] = "Solution"
+        elif "cell" in cell["classes"] and cell.astext().startswith("# Check your answer"):
+            cell["prompt_show"] = cell["prompt_hide"] = "The check, which gives the answer away"
 
 
 def setup(app: Sphinx) -> dict[str, bool]:

@@ -17,6 +17,9 @@ from fairnb.plots import LABELS
 
 DPI = 130
 NO_MATHS = "tex2jax_ignore mathjax_ignore"
+FIGURE = re.compile(r"([\d.,%±→×/e+− -]|undefined)*")
+# The package's own column names. Any other heading may be a reader's, and is shown as it is.
+OWN_HEADINGS = {"attribute", "dataset", "feature", "group", "leakage", "method", "model", "value"}
 
 
 def say(text: str) -> None:
@@ -51,7 +54,10 @@ def number(value: float, form: str = ".3f") -> str:
 
 
 def table_html(frame: pd.DataFrame, digits: int = 3) -> str:
-    """Return a table as escaped HTML, with "undefined" for NaN. An unnamed index is left out."""
+    """Return a table as escaped HTML, with "undefined" for NaN. An unnamed index is left out.
+
+    Words are aligned on the left, and figures on the right.
+    """
 
     def cell(value: Any) -> str:
         if isinstance(value, int | np.integer) and not isinstance(value, bool):
@@ -59,9 +65,17 @@ def table_html(frame: pd.DataFrame, digits: int = 3) -> str:
         return number(value, f",.{digits}f") if isinstance(value, float) else str(value)
 
     flat = frame.reset_index() if any(frame.index.names) else frame
-    text = flat.astype(object).map(cell).rename_axis(columns=None)
-    with pd.option_context("display.max_colwidth", None):
-        html = text.to_html(index=False, border=0)
+    columns = []
+    for name, values in flat.astype(object).items():
+        texts = [cell(value) for value in values]
+        figures = all(FIGURE.fullmatch(text) for text in texts)
+        side = f"text-align:{'right' if figures else 'left'}"
+        wrap = ";white-space:nowrap" * figures
+        heading = str(name).capitalize() if name in OWN_HEADINGS else str(name)
+        cells = [f'<td style="{side}{wrap}">{escape(text)}</td>' for text in texts]
+        columns.append([f'<th style="{side}">{escape(heading)}</th>', *cells])
+    head, *body = (f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
+    html = f'<table class="dataframe"><thead>{head}</thead><tbody>{"".join(body)}</tbody></table>'
     return f'<div class="fairnb-table {NO_MATHS}" style="overflow-x:auto">{html}</div>'
 
 

@@ -53,8 +53,10 @@ class AlphaThresholder(ClassifierMixin, BaseEstimator):
 
     Attributes
     ----------
-    classes_, groups_ : the two labels and the two groups. ŝ is the second group's probability.
-    estimator_, teacher_ : the fitted models.
+    classes_, groups_ : sequence of length 2
+        The labels and the groups. ŝ is the second group's probability.
+    estimator_, teacher_ : estimator
+        The fitted models.
     calibrator_ : LogisticRegression
         Corrects the teacher given P(y | x). What a score knows of the group and the teacher has
         missed would otherwise be a gap that the limit cannot see.

@@ -1,6 +1,7 @@
 """Text from a reader's file stays text, and a failed save loses nothing."""
 
 import html
+import re
 
 import matplotlib
 import numpy as np
@@ -34,6 +35,15 @@ def test_a_table_escapes_text_and_spells_out_undefined():
     assert "<script>" not in page
     assert "<b>" not in page
     assert all(text in html.unescape(page) for text in ("<script>", "<b>", "undefined", "1,200"))
+
+
+def test_a_table_aligns_words_left_and_figures_right():
+    frame = pd.DataFrame({"method": ["STFS", "Plain"], "zip": ["0.8 ± 0.1", "undefined"]})
+    assert re.findall(r"text-align:(\w+)[^>]*>([^<]*)", table_html(frame)) == [
+        *[("left", "Method"), ("right", "zip")],
+        *[("left", "STFS"), ("right", "0.8 ± 0.1")],
+        *[("left", "Plain"), ("right", "undefined")],
+    ]
 
 
 def test_a_figure_takes_broken_maths_and_markup_as_text():
