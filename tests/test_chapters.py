@@ -74,6 +74,8 @@ def test_ends_with_take_aways_and_solved_exercises(notebook):
     solutions = cells(notebook, "solution")
     assert any(cell.cell_type == "code" for cell in solutions)
     assert all({"hide-cell", "hide-input"} & set(cell.metadata.tags) for cell in solutions)
+    # Running every cell must leave the student's own answer as it was.
+    assert not any("answer =" in cell.source for cell in solutions)
 
 
 @each(NOTEBOOKS)

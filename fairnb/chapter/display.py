@@ -168,4 +168,4 @@ def check(answer: Any, expected: Any, *, tolerance: float = 1e-6, solution: bool
         verdict = "Right." if right else f"Not right yet: you have {shown}."
     if solution and verdict != "Right.":
         raise AssertionError(f"The solution is wrong. {verdict}")
-    print(verdict)
+    print("The solution passes the check." if solution else verdict)
