@@ -70,7 +70,7 @@ def table_html(frame: pd.DataFrame, digits: int = 3) -> str:
         texts = [cell(value) for value in values]
         figures = all(FIGURE.fullmatch(text) for text in texts)
         side = f"text-align:{'right' if figures else 'left'}"
-        wrap = ";white-space:nowrap" * figures
+        wrap = ";white-space:nowrap" * (figures or all(len(text) <= 16 for text in texts))
         heading = str(name).capitalize() if name in OWN_HEADINGS else str(name)
         cells = [f'<td style="{side}{wrap}">{escape(text)}</td>' for text in texts]
         columns.append([f'<th style="{side}">{escape(heading)}</th>', *cells])
