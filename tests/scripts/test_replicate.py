@@ -1,10 +1,12 @@
 import json
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
 
+import notebook_runner
 import replicate
 from notebook_runner import Outcome
 
@@ -79,7 +81,9 @@ def test_a_cluster_gives_the_same_tables(run, tmp_path, monkeypatch):
     # Like workers on other machines, these cannot import from the checkout's scripts/.
     monkeypatch.setattr("sys.path", [p for p in replicate.sys.path if Path(p).name != "scripts"])
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(host="127.0.0.1", **options) as cluster:
+    # The scheduler lives in this process, and reloads the module that is uploaded to it.
+    restored = mock.patch.dict(vars(notebook_runner))
+    with restored, LocalCluster(host="127.0.0.1", **options) as cluster:
         address = cluster.scheduler_address
         assert run("--results", tmp_path / "there", "--scheduler", address, **grid) == 0
         with Client(cluster) as client:
@@ -163,6 +167,11 @@ def test_a_bad_request_is_refused_before_any_run(run, executed, capsys, options,
     assert executed == []
 
 
-def test_the_books_own_grid_can_be_run():
+def test_the_books_own_grid_is_recorded_in_full():
     runs = replicate.read_grid(replicate.ROOT / "book" / "replication.yml")
     assert any(run.tolerance is not None for run in runs)
+    results = replicate.ROOT / "book" / "results"
+    assert {path.name for path in results.glob("[!.]*")} == {run.name for run in runs}
+    for run in runs:
+        record = json.loads((results / run.name / "run.json").read_text(encoding="utf-8"))
+        assert {name: record["parameters"][name] for name in run.given} == run.given, run.name
