@@ -14,14 +14,11 @@
   cross: {dataset: [kdd], sensitive: [sex, race]}
   fixed: {seeds: 3}
 - chapter: 11_best_tradeoff
-  cross: {dataset: [acs_income]}
+  cross: {dataset: [acs_income, meps, compas]}
   fixed: {seeds: 3}
 - chapter: 11_best_tradeoff
   cross: {dataset: [adult], sensitive: [sex, race]}
   fixed: {seeds: 5}
-- chapter: 11_best_tradeoff
-  cross: {dataset: [meps, compas]}
-  fixed: {seeds: 3}
 - chapter: 05_stfs
   cross: {dataset: [adult, kdd, acs_income], sensitive: [sex, race]}
   fixed: {seeds: 5}
